@@ -1,0 +1,26 @@
+"""Algorithms that breed one population, and the generation loop that runs any number of them."""
+
+from evolution.algorithms.base import Algorithm
+from evolution.algorithms.cma import Cma, CmaOptions
+from evolution.algorithms.coevolution import Coevolution, Collaborators
+from evolution.algorithms.elitist import Elitist, ElitistOptions
+from evolution.algorithms.neat import Neat, NeatOptions
+from evolution.algorithms.records import Generation, PopulationRecord
+from evolution.algorithms.teams import Evaluate, MapEvaluator, Team
+
+__all__ = [
+    "Algorithm",
+    "Cma",
+    "CmaOptions",
+    "Coevolution",
+    "Collaborators",
+    "Elitist",
+    "ElitistOptions",
+    "Evaluate",
+    "Generation",
+    "MapEvaluator",
+    "Neat",
+    "NeatOptions",
+    "PopulationRecord",
+    "Team",
+]

@@ -1,0 +1,131 @@
+"""What the algorithms have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from numbers import Integral
+from typing import Annotated, Any, Protocol, TypeVar
+
+import numpy as np
+from deap import base
+from pydantic import BaseModel, Field
+
+from evolution.individuals import Individual, State
+from evolution.randomness import from_globals
+
+G = TypeVar("G")
+Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """Immutable settings that refuse unknown names and numbers that are not finite."""
+
+
+class Algorithm(Protocol[G]):
+    """Breeds one population, and knows nothing of how it is evaluated.
+
+    A subclass inherits the behaviour of an algorithm without species or memory.
+    """
+
+    @abstractmethod
+    def populate(self, rng: np.random.Generator) -> list[G]:
+        """Start afresh, and return the first generation."""
+
+    @abstractmethod
+    def breed(
+        self, population: Sequence[G], rng: np.random.Generator, *, stationary: bool = True
+    ) -> list[G]:
+        """The next generation, unevaluated, from each individual's `.fitness`.
+
+        `population` is left as it was. `stationary` is false when scores cannot be compared
+        between generations, as under novelty.
+        """
+
+    @abstractmethod
+    def pack(self, individuals: Sequence[G]) -> State:
+        """Genomes as arrays, without their fitness."""
+
+    @abstractmethod
+    def unpack(self, packed: State) -> list[G]:
+        """The genomes that `pack` was given."""
+
+    @property
+    def species_count(self) -> int:
+        """How many species were found in the population last given to `breed`."""
+        return 1
+
+    def objective_changed(self) -> None:
+        """Forget all scores seen so far."""
+        return None
+
+    def state(self) -> State:
+        """What the algorithm remembers between generations, apart from the population."""
+        return {}
+
+    def restore(self, state: State) -> None:
+        """Continue from `state`, which came from an algorithm with the same settings."""
+        return None
+
+
+class VectorAlgorithm(Algorithm[Individual]):
+    """An algorithm whose `size` genomes are each a list of `genes` floats."""
+
+    def __init__(self, *, size: int, genes: int) -> None:
+        self.size = check_count("size", size, least=2)
+        self.genes = check_count("genes", genes, least=1)
+
+    def pack(self, individuals: Sequence[Individual]) -> State:
+        return {"genes": np.array(individuals, dtype=float).reshape(-1, self.genes)}
+
+    def unpack(self, packed: State) -> list[Individual]:
+        if packed["genes"].shape[1:] != (self.genes,):
+            raise ValueError(f"the saved genomes do not have {self.genes} genes")
+        return [Individual(row) for row in packed["genes"].tolist()]
+
+
+class BatchMutation(ABC):
+    """A DEAP mutation operator that is faster when it is given a whole generation."""
+
+    @abstractmethod
+    def mutate_all(self, individuals: Sequence[Any], rng: np.random.Generator) -> None:
+        """Mutate in place."""
+
+    def __call__(self, individual: G) -> tuple[G]:
+        self.mutate_all([individual], from_globals())
+        return (individual,)
+
+
+def mutate_all(
+    mutate: Callable[[G], tuple[G]], young: list[G], rng: np.random.Generator
+) -> list[G]:
+    """Apply a toolbox's `mutate`, in one batch if it can take one."""
+    operator = getattr(mutate, "func", mutate)  # a toolbox wraps its operators in `partial`
+    if isinstance(operator, BatchMutation):
+        operator.mutate_all(young, rng)
+        return young
+    return [mutate(child)[0] for child in young]
+
+
+def new_toolbox() -> base.Toolbox:
+    toolbox = base.Toolbox()
+    toolbox.register("clone", _clone)
+    return toolbox
+
+
+def _clone(individual: Any) -> Any:
+    # `deepcopy` spends longer on its own bookkeeping than our individuals take to copy themselves.
+    own = getattr(individual, "__deepcopy__", None)
+    return own({}) if own else deepcopy(individual)
+
+
+def unevaluated(individuals: list[Any]) -> list[Any]:
+    """Drop inherited scores: trials and teammates change, so even elites are evaluated again."""
+    for individual in individuals:
+        del individual.fitness.values
+    return individuals
+
+
+def check_count(name: str, value: int, *, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)

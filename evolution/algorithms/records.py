@@ -1,0 +1,82 @@
+"""What one generation leaves behind."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from deap import tools
+
+from evolution.algorithms.teams import Team
+from evolution.individuals import Floats, Measures
+from evolution.operators.staging import Stage
+
+
+def _relative_std(values: Sequence[float]) -> float:
+    mean = abs(np.mean(values))
+    return float(np.std(values) / mean) if mean else 0.0
+
+
+_STATISTICS = tools.Statistics()
+_STATISTICS.register("best", np.max)
+_STATISTICS.register("mean", np.mean)
+_STATISTICS.register("std", np.std)
+_STATISTICS.register("relative_std", _relative_std)
+FIGURES = (*_STATISTICS.fields, "species")
+
+
+@dataclass(frozen=True, eq=False)
+class PopulationRecord:
+    """One evaluated population. Its figures describe the stage's fitness, never novelty."""
+
+    individuals: Sequence[Any]
+    fitness: Floats
+    measures: Measures
+    """A row for each individual."""
+    species: int
+    best: float
+    mean: float
+    std: float
+    relative_std: float
+    """std/|mean|, or 0 if the mean is 0."""
+
+    @classmethod
+    def of(
+        cls, individuals: Sequence[Any], fitness: Floats, measures: Measures, species: int
+    ) -> "PopulationRecord":
+        figures = {name: float(x) for name, x in _STATISTICS.compile(fitness.tolist()).items()}
+        return cls(individuals, fitness, measures, species, **figures)
+
+
+@dataclass(frozen=True, eq=False)
+class Generation:
+    generation: int
+    """Counted from 0."""
+    stage: Stage
+    stage_index: int
+    populations: dict[str, PopulationRecord]
+    """Those that were evaluated, which frozen ones are not."""
+    best_team: Team
+    best: float
+    """The best team's fitness in this stage."""
+    best_measures: dict[str, Any]
+    """The best team's row of each measure: a float, or a list of them."""
+    teams: int
+    """How many teams were evaluated."""
+
+    @property
+    def mean(self) -> float:
+        """The mean fitness of all evaluated individuals."""
+        return float(np.concatenate([one.fitness for one in self.populations.values()]).mean())
+
+    def row(self) -> dict[str, float]:
+        """The figures for a log, with each population's as ``NAME_best`` and so on."""
+        row = {
+            "generation": self.generation,
+            "stage": self.stage_index,
+            "best": self.best,
+            "mean": self.mean,
+        }
+        for name, population in self.populations.items():
+            row |= {f"{name}_{figure}": getattr(population, figure) for figure in FIGURES}
+        return row

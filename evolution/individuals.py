@@ -1,0 +1,131 @@
+"""Individuals, and the fitness and measures that evaluation gives them.
+
+These are ordinary classes, because those of ``deap.creator`` are global and are replaced when
+they are unpickled.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
+from typing import Any, Self
+
+import numpy as np
+from deap import base
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+
+Measures = Mapping[str, Floats]
+"""Named results with one row for each individual or team. A row is a number or a vector."""
+
+Results = Mapping[str, ArrayLike] | Iterable[Any]
+"""`Measures`, or what ``toolbox.map`` yields: for each row a dict, a number or a 1-tuple."""
+
+State = dict[str, Any]
+"""Nested dicts and lists of JSON scalars and numpy arrays, which can be saved without pickle."""
+
+
+class Fitness(base.Fitness):
+    """One value, maximised. NaN is refused, as it silently corrupts DEAP's sorting."""
+
+    weights = (1.0,)
+    wvalues: tuple[float, ...] = ()
+
+    @property
+    def values(self) -> tuple[float, ...]:
+        return self.wvalues
+
+    @values.setter
+    def values(self, values: Sequence[float]) -> None:
+        if len(values) != 1:
+            raise ValueError(f"a fitness is one value, not {len(values)}")
+        if math.isnan(values[0]):
+            raise ValueError("a fitness cannot be NaN: check the evaluation function")
+        self.wvalues = (float(values[0]),)
+
+    @values.deleter
+    def values(self) -> None:
+        self.wvalues = ()
+
+    def __init__(self, values: Sequence[float] = ()) -> None:
+        if len(values):
+            self.values = values
+
+
+class Individual(list[float]):
+    """A genome of fixed length, on which DEAP's stock operators work."""
+
+    def __init__(self, genes: Iterable[float] = ()) -> None:
+        super().__init__(genes)
+        self.fitness = Fitness()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        # Floats are immutable, so the visit that `deepcopy` pays to each would be wasted.
+        twin = type(self)(self)
+        twin.fitness.wvalues = self.fitness.wvalues
+        for name, value in vars(self).items():
+            if name != "fitness":
+                setattr(twin, name, deepcopy(value, memo))
+        return twin
+
+
+def assign_fitness(population: Sequence[Any], scores: ArrayLike) -> None:
+    """Give each individual, of any DEAP class with one objective, its score."""
+    values = np.asarray(scores, dtype=float)
+    if values.shape != (len(population),):
+        raise ValueError(f"{len(population)} individuals were given scores of shape {values.shape}")
+    for individual, value in zip(population, values.tolist(), strict=True):
+        individual.fitness.values = (value,)
+
+
+def read_fitness(population: Sequence[Any]) -> Floats:
+    """Each individual's score, signed so that higher is better."""
+    try:
+        scores = np.array([individual.fitness.wvalues[0] for individual in population])
+    except IndexError:
+        raise ValueError("every individual needs a fitness: evaluate before breeding") from None
+    if not np.isfinite(scores).all():
+        raise ValueError("every fitness must be finite: check the evaluation function")
+    return scores
+
+
+def as_measures(results: Results, rows: int) -> dict[str, Floats]:
+    """Results as named arrays of `rows` rows. A result without a name is called "fitness"."""
+    if not isinstance(results, Mapping):
+        named = [row if isinstance(row, Mapping) else {"fitness": _only(row)} for row in results]
+        names = named[0].keys() if named else ()
+        if any(row.keys() != names for row in named):
+            raise ValueError("every evaluation must return the same measures")
+        results = {name: [row[name] for row in named] for name in names}
+    measures = {name: np.array(values, dtype=float) for name, values in results.items()}
+    for name, values in measures.items():
+        if values.shape[:1] != (rows,):
+            raise ValueError(f"measure {name!r} has shape {values.shape}, but needs {rows} rows")
+    return measures
+
+
+def _only(result: ArrayLike) -> float:
+    values = np.ravel(result)
+    if values.size != 1 or values.dtype.kind not in "biuf":
+        raise ValueError(f"an evaluation must return a number or a dict of them, not {result!r}")
+    return float(values[0])
+
+
+def measure_table(measures: Measures, names: Iterable[str]) -> Floats:
+    """The named measures side by side, for selection, which needs them finite."""
+    columns = []
+    for name in names:
+        if name not in measures:
+            raise ValueError(f"there is no measure {name!r}; there are: {', '.join(measures)}")
+        if not np.isfinite(measures[name]).all():
+            raise ValueError(f"measure {name!r} is NaN or infinite: check the evaluation function")
+        columns.append(measures[name])
+    return np.column_stack(columns)
+
+
+def measure_scores(measures: Measures, name: str) -> Floats:
+    """A measure that serves as a fitness: one finite number a row."""
+    table = measure_table(measures, [name])
+    if table.shape[1:] != (1,):
+        raise ValueError(f"measure {name!r} serves as a fitness, so it must be one number a row")
+    return table[:, 0]

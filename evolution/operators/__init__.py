@@ -1,0 +1,1 @@
+"""Plain DEAP operators that know no robots."""
