@@ -18,7 +18,8 @@ from evolution.operators.novelty import Novelty, NoveltyOptions
 
 SIZE, INPUTS, OUTPUTS, HIDDEN = 150, 15, 4, 10
 
-# Our defaults, as nearly as neat-python can state them. Its activation costs no breeding time.
+# Our defaults, as nearly as neat-python can state them. Its distances are larger than ours, and
+# our first threshold would burden it with a hundred species.
 NEAT_PYTHON = f"""
 [NEAT]
 fitness_criterion = max
@@ -52,7 +53,7 @@ enabled_rate_to_true_add = 0
 enabled_rate_to_false_add = 0
 {{attributes}}
 [DefaultSpeciesSet]
-compatibility_threshold = 0.5
+compatibility_threshold = 4
 [DefaultStagnation]
 species_fitness_func = max
 max_stagnation = 15

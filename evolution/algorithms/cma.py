@@ -10,6 +10,8 @@ from evolution.algorithms.base import Options, VectorAlgorithm, new_toolbox
 from evolution.individuals import Floats, Individual, State, assign_fitness, read_fitness
 from evolution.randomness import seeded_globals
 
+_MARGIN = 0.05  # the part of the bound, on each side of it, over which a fold is rounded
+
 # The limits within which the strategy's arithmetic means something.
 _MAX_AXIS_RATIO = 1e7
 _MIN_STEP, _MAX_STEP = 1e-13, 1e3  # as multiples of the bound
@@ -47,14 +49,22 @@ class Cma(VectorAlgorithm):
         self.strategy = cma.Strategy(centre, sigma, lambda_=self.size, **parameters)
 
     def _mirror(self, points: Floats) -> Floats:
-        bound = self.options.bound
-        mirrored = bound - np.abs((points + bound) % (4 * bound) - 2 * bound)
-        return np.where(np.abs(points) <= bound, points, mirrored)
+        edge = self.options.bound * (1 + _MARGIN)
+        mirrored = edge - np.abs((points + edge) % (4 * edge) - 2 * edge)
+        return np.where(np.abs(points) <= edge, points, mirrored)
+
+    def _genes(self, samples: Floats) -> Floats:
+        # A parabola rounds off each fold. With a sharp one, an optimum on the bound would be
+        # a ridge, along which the strategy crawls until its covariance degenerates.
+        points, bound = self._mirror(samples), self.options.bound
+        margin = bound * _MARGIN
+        rounded = np.sign(points) * (bound - (bound + margin - np.abs(points)) ** 2 / (4 * margin))
+        return np.where(np.abs(points) <= bound - margin, points, rounded)
 
     def _sample(self, rng: np.random.Generator) -> list[Individual]:
         with seeded_globals(rng):
             self._samples = np.array(self.toolbox.generate(self.strategy))
-        return self.unpack({"genes": self._mirror(self._samples)})
+        return self.unpack({"genes": self._genes(self._samples)})
 
     def populate(self, rng: np.random.Generator) -> list[Individual]:
         self._start(np.zeros(self.genes), self.options.sigma)
@@ -63,7 +73,7 @@ class Cma(VectorAlgorithm):
     def breed(
         self, population: Sequence[Individual], rng: np.random.Generator, *, stationary: bool = True
     ) -> list[Individual]:
-        if not np.array_equal(population, self._mirror(self._samples)):
+        if not np.array_equal(population, self._genes(self._samples)):
             raise ValueError("CMA-ES needs its last generation back, unchanged and in order")
         samples = self.unpack({"genes": self._samples})
         assign_fitness(samples, read_fitness(population))

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from deap import tools
 
 from evolution.algorithms.base import Algorithm, check_count, mutate_all, new_toolbox, unevaluated
 from evolution.algorithms.neat_options import NeatOptions
@@ -35,7 +34,7 @@ class Neat(Algorithm[NeatGenome]):
         self.options = options or NeatOptions()
         self.mutation = NeatMutation(self.options)
         self.toolbox = new_toolbox()
-        self.toolbox.register("select", tools.selTournament, tournsize=2)
+        self.toolbox.register("select", binary_tournament)
         self.toolbox.register("mate", crossover)
         self.toolbox.register("mutate", self.mutation)
         self._reset()
@@ -155,6 +154,15 @@ class Neat(Algorithm[NeatGenome]):
         self.threshold = state["threshold"]
         self._species_count = state["species_count"]
         self.mutation.restore(state["innovations"])
+
+
+def binary_tournament(individuals: Sequence[NeatGenome], k: int) -> list[NeatGenome]:
+    """DEAP's ``selTournament(tournsize=2)``, with all the draws made at once."""
+    scores = read_fitness(individuals)
+    draws = np.random.random((2, k))  # noqa: NPY002 (DEAP's signature has no generator)
+    one, other = (draws * len(individuals)).astype(np.intp)
+    winners = np.where(scores[one] >= scores[other], one, other)
+    return [individuals[index] for index in winners.tolist()]
 
 
 def _join(arrays: list[np.ndarray], dtype: type) -> np.ndarray:

@@ -7,7 +7,6 @@ without a table, and sorting the numbers groups the genes by neuron.
 """
 
 from collections.abc import Iterator
-from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -79,30 +78,29 @@ class Topology:
             array.flags.writeable = False
 
     def _compile(self, owners: NDArray[np.int64], slots: NDArray[np.int64]) -> None:
-        count = len(self.neurons)
-        number = dict(zip(self.neurons, range(count), strict=True))
-        computed = self.neurons[self.inputs :]
-        positions: dict[int, list[int]] = {neuron: [] for neuron in computed}
-        sources: dict[int, list[int]] = {neuron: [] for neuron in computed}
-        self._waits_for: dict[int, list[int]] = {neuron: [] for neuron in computed}
         live = self.enabled.nonzero()[0]
-        genes = zip(live.tolist(), owners[live].tolist(), slots[live].tolist(), strict=True)
-        for position, owner, slot in genes:
-            positions[owner].append(position)
-            if slot >= WEIGHT:
-                source, recurrent = divmod(slot - WEIGHT, 2)
-                sources[owner].append(number[source] + count * recurrent)
-                if source >= self.inputs and not recurrent:
-                    self._waits_for[owner].append(source)
-        try:
-            self.order = list(TopologicalSorter(self._waits_for).static_order())
-        except CycleError as error:
-            cycle = " -> ".join(map(str, error.args[1]))
-            raise ValueError(f"forward links form a cycle ({cycle}): make one recurrent") from None
+        links = live[slots[live] >= WEIGHT]
+        targets = owners[links]
+        sources, recurrent = np.divmod(slots[links] - WEIGHT, 2)
+        self._waits_for: dict[int, list[int]] = {one: [] for one in self.neurons[self.inputs :]}
+        ordering = (sources >= self.inputs) & (recurrent == 0)
+        for source, target in zip(
+            sources[ordering].tolist(), targets[ordering].tolist(), strict=True
+        ):
+            self._waits_for[target].append(source)
+        self.order = _evaluation_order(self._waits_for)
+
+        # Genes are sorted by neuron, so each neuron's are one slice of these lists.
+        ids = np.array([*self.neurons, MAX_ID])
+        count = len(self.neurons)
+        wires, positions = (ids.searchsorted(sources) + count * recurrent).tolist(), live.tolist()
+        wire_starts = targets.searchsorted(ids).tolist()
+        gene_starts = owners[live].searchsorted(ids).tolist()
         structure, expressed = [self.inputs, self.outputs, count], []
-        for neuron in self.order:
-            structure += (number[neuron], len(sources[neuron]), *sources[neuron])
-            expressed += positions[neuron]
+        for number in ids.searchsorted(self.order).tolist():
+            own = wires[wire_starts[number] : wire_starts[number + 1]]
+            structure += (number, len(own), *own)
+            expressed += positions[gene_starts[number] : gene_starts[number + 1]]
         self.structure = np.array(structure, dtype=np.int32)
         self.expressed = np.array(expressed, dtype=np.intp)
 
@@ -128,3 +126,25 @@ class Topology:
             seen |= unseen
             pending += unseen
         return target in seen
+
+
+def _evaluation_order(waits_for: dict[int, list[int]]) -> list[int]:
+    """Kahn's algorithm. `graphlib` takes several times as long, and promises no one order."""
+    waiting = {neuron: len(sources) for neuron, sources in waits_for.items()}
+    feeds: dict[int, list[int]] = {neuron: [] for neuron in waits_for}
+    for neuron, sources in waits_for.items():
+        for source in sources:
+            feeds[source].append(neuron)
+    order = [neuron for neuron, count in waiting.items() if not count]
+    for neuron in order:  # which grows as neurons become ready
+        for target in feeds[neuron]:
+            waiting[target] -= 1
+            if not waiting[target]:
+                order.append(target)
+    if len(order) < len(waits_for):
+        # Walking back through neurons that never became ready must end up inside a cycle.
+        neuron = max(waiting, key=waiting.__getitem__)
+        for _ in waits_for:
+            neuron = next(source for source in waits_for[neuron] if waiting[source])
+        raise ValueError(f"forward links form a cycle through neuron {neuron}: make one recurrent")
+    return order
