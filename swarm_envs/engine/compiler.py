@@ -1,0 +1,158 @@
+"""Turns plain Python functions into machine code, and keeps it on disk.
+
+numba's own cache goes stale when a callee changes, and cannot hold closures or notebook code.
+Here a kernel is filed under the fingerprint of everything that it reaches, and helpers are
+compiled from fresh copies, so stale code never runs.
+"""
+
+import contextlib
+import functools
+import linecache
+import logging
+import os
+import pickle
+import re
+import sys
+import threading
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from types import CellType, FunctionType, ModuleType
+from typing import Any
+
+import numba
+import platformdirs
+from numba.core import caching, compiler, errors, serialize
+
+from swarm_envs.engine.fingerprint import (
+    fingerprint,
+    globals_of,
+    is_namespace,
+    names_in,
+    plain_function,
+)
+from swarm_envs.engine.lanes import LANES
+from swarm_envs.errors import TaskCodeError
+
+_log = logging.getLogger("swarm_envs")
+_lock = threading.RLock()
+_helpers: dict[str, Any] = {}
+_kernels: dict[str, Any] = {}
+_PACKAGE = Path(__file__).parents[1]
+_OPTIONS = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True, "boundscheck": True}
+# Read at import, like the code itself, so that a later edit cannot be filed under this process.
+_ENGINE = fingerprint(
+    [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))],
+    (numba.__version__, sys.version, LANES),
+)
+
+
+def cache_folder() -> Path:
+    """Where kernels are kept. Deleting it is always safe."""
+    return Path(os.environ.get("SWARM_EVO_CACHE") or platformdirs.user_cache_dir("swarm-evo"))
+
+
+@functools.cache
+def _announce() -> None:
+    _log.warning("Compiling for this machine, which takes some seconds and is done only once...")
+
+
+class _DiskCache(caching.NullCache):
+    """One file for one kernel. A cache that cannot be read or written only costs time."""
+
+    def __init__(self, key: str) -> None:
+        self._key = key
+
+    def _path(self, codegen: Any) -> Path:
+        return cache_folder() / f"{fingerprint(self._key, _ENGINE, codegen.magic_tuple())}.kernel"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        try:
+            payload = pickle.loads(self._path(context.codegen()).read_bytes())
+        except (OSError, EOFError, pickle.UnpicklingError):
+            _announce()
+            return None
+        return compiler.CompileResult._rebuild(context, *payload)
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if result.library.has_dynamic_globals:
+            return
+        path = self._path(result.codegen)
+        draft = path.with_suffix(f".{uuid.uuid4().hex}")
+        with contextlib.suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            try:
+                draft.write_bytes(serialize.dumps(result._reduce()))
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+
+
+def _resolve(value: Any, names: list[str], open_: tuple[Any, ...]) -> Any:
+    """What compiled code should see in place of a global or a closure's variable."""
+    if function := plain_function(value):
+        if function in open_:
+            raise TaskCodeError(f"{function.__name__} calls itself; compiled code cannot recurse")
+        key = fingerprint(function, function.__name__, function.__code__.co_filename)
+        if key not in _helpers:
+            options = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
+            _helpers[key] = numba.njit(**options)(_copy(function, key, open_))
+        return _helpers[key]
+    if isinstance(value, ModuleType) and is_namespace(value) and value not in open_:
+        members = {name: vars(value)[name] for name in names if name in vars(value)}
+        module = ModuleType(value.__name__)
+        vars(module).update({n: _resolve(m, names, (*open_, value)) for n, m in members.items()})
+        return module
+    return value
+
+
+def _copy(function: FunctionType, key: str, open_: tuple[Any, ...] = ()) -> FunctionType:
+    names, open_ = names_in(function), (*open_, function)
+    scope = {name: _resolve(value, names, open_) for name, value in globals_of(function).items()}
+    cells = [_resolve(cell.cell_contents, names, open_) for cell in function.__closure__ or ()]
+    # Loading a kernel imports the module that it names, which must never be a user's.
+    scope.update(__name__=__name__, __builtins__=function.__builtins__)
+    closure = tuple(map(CellType, cells))
+    copy = FunctionType(function.__code__, scope, None, function.__defaults__, closure)
+    # Symbols come from this name, and kernels from different processes must not share one.
+    copy.__qualname__ = f"{function.__name__}_{key}"
+    return copy
+
+
+def _explain(error: Exception) -> str:
+    """numba's report, cut down to the cause and the line of the user's code."""
+    text = re.sub(r"\x1b\[[\d;]*m|#[0-9a-f]{10}|_[0-9a-f]{24}", "", str(error))
+    noise = ("Failed in nopython", "During:", "File ", "Pass ")
+    cause = next((s for s in text.splitlines() if s.strip() and not s.startswith(noise)), text)
+    if cause.startswith("No implementation of function"):
+        call = re.search(r">>> (.*)", text)
+        cause = f"compiled code cannot do {call[1]}" if call else cause
+    cause = re.sub(r"Untyped global name ('\w+').*", r"compiled code cannot use \1", cause)
+    places = re.findall(r'File "(.+?)", line (\d+)', text)
+    own = [place for place in places if _PACKAGE not in Path(place[0]).resolve().parents]
+    if not own:
+        return cause
+    file, line = own[0]
+    return f"{file}, line {line}: {cause}\n    {linecache.getline(file, int(line)).strip()}".strip()
+
+
+def kernel(function: Callable[..., Any], *arguments: Any, python: bool = False) -> Any:
+    """The numba dispatcher of a function, compiled for these argument types.
+
+    Plain functions that it calls are compiled into it. Only with `python` can Python call it.
+    """
+    assert isinstance(function, FunctionType)
+    key = fingerprint(function, [str(argument) for argument in arguments], python)
+    with _lock:
+        if key not in _kernels:
+            dispatcher = numba.njit(no_cpython_wrapper=not python, **_OPTIONS)(_copy(function, key))
+            dispatcher._cache = _DiskCache(key)
+            try:
+                dispatcher.compile(arguments)
+            except (errors.NumbaError, errors.UnsupportedBytecodeError) as error:
+                _helpers.clear()  # they remember the failure, and its line numbers
+                raise TaskCodeError(_explain(error)) from None
+            dispatcher.disable_compile()
+            _kernels[key] = dispatcher
+        return _kernels[key]

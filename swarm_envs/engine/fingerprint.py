@@ -1,0 +1,90 @@
+"""A hash of what a function computes: its bytecode, and everything that it refers to.
+
+It needs no source file, so it works for a notebook's cells, and it ignores line numbers.
+"""
+
+import dis
+import hashlib
+import sys
+from collections.abc import Iterator
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+_LIBRARIES = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names}
+
+
+def is_library(module: str | None) -> bool:
+    """Whether a module is one that numba already knows how to compile calls to."""
+    return (module or "").partition(".")[0] in _LIBRARIES
+
+
+def plain_function(value: Any) -> FunctionType | None:
+    """The Python function to compile for a value, looking through numba's own decorators."""
+    function = getattr(value, "py_func", value)
+    if not isinstance(function, FunctionType) or hasattr(function, "is_primitive"):
+        return None
+    return None if is_library(function.__module__) else function
+
+
+def _code_objects(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _code_objects(constant)
+
+
+def names_in(function: FunctionType) -> list[str]:
+    """Every global and attribute name in a function, with those of its inner functions."""
+    return sorted({name for code in _code_objects(function.__code__) for name in code.co_names})
+
+
+def globals_of(function: FunctionType) -> dict[str, Any]:
+    """The globals that a function reads."""
+    return {
+        step.argval: function.__globals__[step.argval]
+        for code in _code_objects(function.__code__)
+        for step in dis.get_instructions(code)
+        if step.opname == "LOAD_GLOBAL" and step.argval in function.__globals__
+    }
+
+
+def is_namespace(value: Any) -> bool:
+    """Whether a value is a user's module or class, whose attributes a function may read."""
+    if isinstance(value, ModuleType):
+        return not is_library(value.__name__)
+    return isinstance(value, type) and not is_library(value.__module__)
+
+
+def _describe(value: Any, names: list[str], open_: tuple[int, ...]) -> Any:
+    if id(value) in open_:
+        return "cycle", open_.index(id(value))
+    inner = (*open_, id(value))
+    if function := plain_function(value):
+        cells = [cell.cell_contents for cell in function.__closure__ or ()]
+        used = (function.__code__, globals_of(function), cells, function.__defaults__)
+        return _describe(used, names_in(function), inner)
+    if isinstance(value, CodeType):
+        constants = _describe(value.co_consts, names, inner)
+        return value.co_code, value.co_names, value.co_varnames, value.co_freevars, constants
+    if is_namespace(value):
+        members = {name: vars(value)[name] for name in names if name in vars(value)}
+        return value.__name__, _describe(members, names, inner)
+    if isinstance(value, dict):
+        return [(key, _describe(member, names, inner)) for key, member in value.items()]
+    if isinstance(value, tuple | list):
+        members_ = [_describe(member, names, inner) for member in value]
+        return getattr(value, "_fields", None), members_
+    if isinstance(value, set | frozenset):
+        return sorted(map(repr, value))
+    if isinstance(value, np.ndarray):
+        return str(value.dtype), value.shape, hashlib.sha256(value.tobytes()).hexdigest()
+    if isinstance(value, ModuleType) or callable(value):
+        return getattr(value, "__module__", None), getattr(value, "__name__", type(value).__name__)
+    return repr(value)
+
+
+def fingerprint(*values: Any) -> str:
+    """A short hash that changes whenever the values, or any code that they reach, change."""
+    return hashlib.sha256(repr(_describe(values, [], ())).encode()).hexdigest()[:24]

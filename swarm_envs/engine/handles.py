@@ -1,0 +1,267 @@
+"""Structs and spans as compiled code sees them.
+
+A *wide* handle reads and writes every lane at once, and is what the engine's stages get. A
+narrow one sees one episode as plain numbers and checks its indices, and is what a task gets.
+"""
+
+import hashlib
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.errors import TypingError
+from numba.core.imputils import RefType, iternext_impl
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    lower_getattr_generic,
+    lower_setattr_generic,
+    models,
+    register_model,
+)
+
+from swarm_envs.engine.lanes import FLOATS, INTS, LANES, declare, primitive, widen
+from swarm_envs.engine.records import Array, Element, Field, Group, Kind, Struct
+
+Handle = Any
+"""A struct or a span inside a kernel. Only numba knows its fields."""
+
+_I32, _I64, _F32, _F64 = ir.IntType(32), ir.IntType(64), ir.FloatType(), ir.DoubleType()
+POINTER = _F32.as_pointer()
+_SPAN = ir.LiteralStructType([POINTER, _I64, _I64])  # first element, count, stride in words
+
+
+def _type_name(element: Element, wide: bool) -> str:
+    digest = hashlib.sha256(repr((element, wide)).encode()).hexdigest()[:10]
+    return f"{element.name}#{digest}"
+
+
+class Record(types.Type):
+    """The numba type of one struct."""
+
+    def __init__(self, struct: Struct, wide: bool) -> None:
+        self.struct, self.wide = struct, wide
+        super().__init__(_type_name(struct, wide))
+
+
+class Run(types.IterableType):
+    """The numba type of a span."""
+
+    def __init__(self, element: Element, wide: bool) -> None:
+        self.element, self.wide = element, wide
+        super().__init__(f"list of {_type_name(element, wide)}")
+
+    @property
+    def iterator_type(self) -> "_Cursor":
+        return _Cursor(self)
+
+
+class _Cursor(types.SimpleIteratorType):
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        super().__init__(f"iterator over {run}", _value_type(run.element, run.wide))
+
+
+def _model(numba_type: type, llvm_type: ir.Type) -> None:
+    @register_model(numba_type)
+    class Model(models.PrimitiveModel):
+        def __init__(self, manager: Any, instance: types.Type) -> None:
+            super().__init__(manager, instance, llvm_type)
+
+
+_model(Record, POINTER)
+_model(Run, _SPAN)
+_model(_Cursor, _SPAN.as_pointer())
+
+
+def _value_type(field: Field | Struct, wide: bool) -> types.Type:
+    if isinstance(field, Struct):
+        return Record(field, wide)
+    if isinstance(field, Group):
+        return Run(field.element, wide)
+    if isinstance(field, Array) or field is Kind.ROWS:
+        return Run(Kind.FLOAT, wide)
+    if field is Kind.FLOAT:
+        return FLOATS if wide else types.float32
+    if field is Kind.INT and wide:
+        return INTS
+    return types.float64 if field is Kind.DOUBLE else types.int64
+
+
+def _span(builder: Any, *members: Any) -> Any:
+    return cgutils.make_anonymous_struct(builder, members, _SPAN)
+
+
+def _row(builder: Any, pointer: Any, row: int) -> Any:
+    return builder.gep(pointer, [_I64(row * LANES)], inbounds=True)
+
+
+def _load(builder: Any, pointer: Any, field: Field | Struct, wide: bool) -> Any:
+    def read(kind: ir.Type, row: int = 0) -> Any:
+        address = builder.bitcast(_row(builder, pointer, row), kind.as_pointer())
+        return builder.load(address, align=4)
+
+    if isinstance(field, Struct):
+        return pointer
+    if isinstance(field, Group):
+        offset, count, stride = (builder.sext(read(_I32, row), _I64) for row in range(3))
+        start = builder.gep(pointer, [builder.mul(offset, _I64(LANES))])
+        return _span(builder, start, count, builder.mul(stride, _I64(LANES)))
+    if isinstance(field, Array) or field is Kind.ROWS:
+        return _span(builder, pointer, _I64(getattr(field, "length", 2**31)), _I64(LANES))
+    if field is Kind.DOUBLE:
+        return builder.fadd(*(builder.fpext(read(_F32, row), _F64) for row in range(2)))
+    if field is Kind.FLOAT:
+        return read(FLOATS.vector if wide else _F32)
+    if field is Kind.INT and wide:
+        return read(INTS.vector)
+    return builder.sext(read(_I32), _I64)
+
+
+def _store(context: Any, builder: Any, pointer: Any, field: Any, wide: bool, *typed: Any) -> None:
+    def write(value: Any, row: int = 0) -> None:
+        address = builder.bitcast(_row(builder, pointer, row), value.type.as_pointer())
+        builder.store(value, address, align=4)
+
+    if field is Kind.DOUBLE:
+        value = context.cast(builder, *typed, types.float64)
+        rounded = builder.fptrunc(value, _F32)
+        write(rounded)
+        write(builder.fptrunc(builder.fsub(value, builder.fpext(rounded, _F64)), _F32), 1)
+        return
+    lanes = FLOATS if field is Kind.FLOAT else INTS
+    if wide and field in (Kind.FLOAT, Kind.INT):
+        write(widen(context, builder, *typed, lanes))
+    else:
+        write(context.cast(builder, *typed, lanes.scalar))
+
+
+@infer_getattr
+class _Attributes(AttributeTemplate):
+    key = Record
+
+    def generic_resolve(self, record: Record, name: str) -> types.Type:
+        if name not in record.struct.offsets:
+            raise TypingError(record.struct.missing(name))
+        return _value_type(record.struct.offsets[name][1], record.wide)
+
+
+@lower_getattr_generic(Record)
+def _get_field(context: Any, builder: Any, record: Record, pointer: Any, name: str) -> Any:
+    row, field = record.struct.offsets[name]
+    return _load(builder, _row(builder, pointer, row), field, record.wide)
+
+
+@lower_setattr_generic(Record)
+def _set_field(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
+    record, source = signature.args
+    row, field = record.struct.offsets[name]
+    if not isinstance(field, Kind):
+        raise TypingError(f"{name} is a list: assign to its elements")
+    _store(context, builder, _row(builder, args[0], row), field, record.wide, args[1], source)
+
+
+def _step(builder: Any, run: Run, span: Any) -> Any:
+    return _I64(1) if run.element is Kind.INDEX else builder.extract_value(span, 2)
+
+
+def _element(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    run, index = signature.args[0], context.cast(builder, args[1], signature.args[1], types.int64)
+    if not run.wide:
+        count = builder.extract_value(args[0], 1)
+        backward = builder.icmp_signed("<", index, _I64(0))
+        index = builder.select(backward, builder.add(index, count), index)
+        with cgutils.if_unlikely(builder, builder.icmp_unsigned(">=", index, count)):
+            things = f"{run.element.name}s" if isinstance(run.element, Struct) else "numbers"
+            message = f"the task's code indexed past the end of a list of {things}"
+            context.call_conv.return_user_exc(builder, IndexError, (message,))
+    words = builder.mul(index, _step(builder, run, args[0]))
+    return builder.gep(builder.extract_value(args[0], 0), [words], inbounds=True)
+
+
+def _indexes(run: types.Type, index: types.Type) -> bool:
+    return isinstance(run, Run) and isinstance(index, types.Integer)
+
+
+declare(len, lambda run: types.int64 if isinstance(run, Run) else None)
+declare(
+    operator.getitem,
+    lambda run, index: _value_type(run.element, run.wide) if _indexes(run, index) else None,
+)
+declare(
+    operator.setitem,
+    lambda run, index, _: (
+        types.none if _indexes(run, index) and isinstance(run.element, Kind) else None
+    ),
+)
+
+
+@lower_builtin(len, Run)
+def _length(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.extract_value(args[0], 1)
+
+
+@lower_builtin(operator.getitem, Run, types.Integer)
+def _get_item(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    run = signature.args[0]
+    return _load(builder, _element(context, builder, signature, args), run.element, run.wide)
+
+
+@lower_builtin(operator.setitem, Run, types.Integer, types.Any)
+def _set_item(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    run, pointer = signature.args[0], _element(context, builder, signature, args)
+    _store(context, builder, pointer, run.element, run.wide, args[2], signature.args[2])
+    return context.get_dummy_value()
+
+
+@lower_builtin("getiter", Run)
+def _iterate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return cgutils.alloca_once_value(builder, args[0])
+
+
+@lower_builtin("iternext", _Cursor)
+@iternext_impl(RefType.UNTRACKED)
+def _next(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
+    run, span = signature.args[0].run, builder.load(args[0])
+    pointer, count, stride = (builder.extract_value(span, member) for member in range(3))
+    more = builder.icmp_signed(">", count, _I64(0))
+    result.set_valid(more)
+    with builder.if_then(more):
+        result.yield_(_load(builder, pointer, run.element, run.wide))
+        following = builder.gep(pointer, [_step(builder, run, span)])
+        builder.store(_span(builder, following, builder.sub(count, _I64(1)), stride), args[0])
+
+
+def _narrow_type(handle: types.Type, lane: types.Type) -> types.Type:
+    if isinstance(handle, Run):
+        return Run(handle.element, False)
+    return Record(handle.struct, False)
+
+
+def _emit_narrow(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    if isinstance(signature.return_type, Record):
+        return builder.gep(args[0], [args[1]], inbounds=True)
+    pointer = builder.gep(builder.extract_value(args[0], 0), [args[1]], inbounds=True)
+    return builder.insert_value(args[0], pointer, 0)
+
+
+@primitive(_narrow_type, _emit_narrow)
+def narrow(handle: Handle, lane: int) -> Handle:
+    """One episode of a wide handle."""
+    raise TypeError("narrow() exists only in compiled code")
+
+
+@intrinsic(prefer_literal=True)
+def registers(typing_context: Any, count: Any) -> Any:
+    """A local list of a constant number of float lanes, which start undefined."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        slots = cgutils.alloca_once(builder, ir.ArrayType(FLOATS.vector, count.literal_value))
+        pointer = builder.bitcast(slots, POINTER)
+        return _span(builder, pointer, _I64(count.literal_value), _I64(LANES))
+
+    return Run(Kind.FLOAT, True)(count), emit

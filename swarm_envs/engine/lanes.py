@@ -1,0 +1,320 @@
+"""A numba value that holds one number for each of `LANES` episodes, in one SIMD register.
+
+Arithmetic and comparisons read like scalar code. A comparison gives a mask, which cannot steer
+an `if`: choose with `where`. No operation mixes lanes, so an episode's result never depends on
+the episodes that run beside it. The named functions also take plain numbers, compiled or not.
+"""
+
+import operator
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from llvmlite import binding, ir
+from numba.core import cgutils, config, types
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin, lower_cast, models, register_model
+
+Value = Any
+"""Lanes, or a plain number. Only numba knows which."""
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def _register_width() -> int:
+    features = config.CPU_FEATURES
+    if features is None:
+        features = binding.get_host_cpu_features().flatten()
+    return 16 if "+avx512f" in features else 8
+
+
+LANES = int(os.environ.get("SWARM_EVO_LANES") or _register_width())
+if LANES not in (4, 8, 16):
+    raise ValueError(f"SWARM_EVO_LANES must be 4, 8 or 16, not {LANES}")
+
+_I32 = ir.IntType(32)
+# Inputs are validated outside the kernels. Nothing here reorders a sum or approximates.
+_FLAGS = ("nnan", "ninf", "nsz", "contract")
+
+
+class Lanes(types.Type):
+    """The numba type of one register."""
+
+    def __init__(self, name: str, scalar: types.Type, element: ir.Type) -> None:
+        self.scalar = scalar
+        self.vector = ir.VectorType(element, LANES)
+        super().__init__(name)
+
+
+FLOATS = Lanes("floats", types.float32, ir.FloatType())
+INTS = Lanes("ints", types.int32, _I32)
+MASK = Lanes("mask", types.boolean, ir.IntType(1))
+
+
+@register_model(Lanes)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, lanes.vector)
+
+
+def declare(function: Any, typer: Callable[..., Any]) -> None:
+    """Let `typer(*argument types)` give the type of a call, or None to leave it to others."""
+
+    class Template(AbstractTemplate):
+        key = staticmethod(function)
+
+        def generic(self, args: tuple[types.Type, ...], kws: dict[str, Any]) -> Any:
+            result = None if kws else typer(*map(types.unliteral, args))
+            return None if result is None else result(*map(types.unliteral, args))
+
+    infer_global(function, types.Function(Template))
+
+
+def primitive(
+    typer: Callable[..., Any], emit: Callable[..., Any]
+) -> Callable[[_Function], _Function]:
+    """In compiled code, replace a function by what `emit(context, builder, sig, args)` writes."""
+
+    def register(function: _Function) -> _Function:
+        declare(function, typer)
+        lower_builtin(function, types.VarArg(types.Any))(emit)
+        function.is_primitive = True  # type: ignore[attr-defined]
+        return function
+
+    return register
+
+
+def _kind(*operands: types.Type) -> Lanes | None:
+    """The lanes that all operands can become."""
+    scalars = [getattr(operand, "scalar", operand) for operand in operands]
+    if all(isinstance(scalar, types.Boolean) for scalar in scalars):
+        return MASK
+    if all(isinstance(scalar, types.Integer) for scalar in scalars):
+        return INTS
+    if all(isinstance(scalar, types.Integer | types.Float) for scalar in scalars):
+        return FLOATS
+    return None
+
+
+def _wide(*operands: types.Type) -> bool:
+    return any(isinstance(operand, Lanes) for operand in operands)
+
+
+def widen(context: Any, builder: Any, value: Any, source: types.Type, target: Lanes) -> Any:
+    """Emit the conversion of a number or of lanes to `target`."""
+    if source == target:
+        return value
+    if isinstance(source, Lanes):
+        if (source, target) != (INTS, FLOATS):
+            raise TypeError(f"cannot use {source} as {target}")
+        return builder.sitofp(value, target.vector)
+    scalar = context.cast(builder, value, source, target.scalar)
+    one = builder.insert_element(target.vector(ir.Undefined), scalar, _I32(0))
+    return builder.shuffle_vector(one, one, INTS.vector(None))
+
+
+@lower_cast(types.Number, Lanes)
+@lower_cast(Lanes, Lanes)
+def _assign(context: Any, builder: Any, source: Any, target: Lanes, value: Any) -> Any:
+    return widen(context, builder, value, source, target)
+
+
+def _operands(context: Any, builder: Any, kinds: Any, values: Any, target: Any) -> list[Any]:
+    convert = widen if isinstance(target, Lanes) else lambda c, b, *rest: c.cast(b, *rest)
+    return [convert(context, builder, v, k, target) for v, k in zip(values, kinds, strict=True)]
+
+
+def _operator(functions: tuple[Any, ...], result: Callable[[Any], Any], emit: Any) -> None:
+    def typer(*operands: types.Type) -> Any:
+        return result(_kind(*operands)) if _wide(*operands) else None
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = _kind(*signature.args)
+        return emit(builder, kind, *_operands(context, builder, signature.args, args, kind))
+
+    for function in functions:
+        declare(function, typer)
+        lower_builtin(function, Lanes)(lower)
+        for other in (Lanes, types.Number, types.Boolean):
+            lower_builtin(function, Lanes, other)(lower)
+            if other is not Lanes:
+                lower_builtin(function, other, Lanes)(lower)
+
+
+def _arithmetic(name: str, instructions: dict[Lanes, str]) -> None:
+    def emit(builder: Any, kind: Lanes, a: Any, b: Any) -> Any:
+        instruction = getattr(builder, instructions[kind])
+        return instruction(a, b, flags=_FLAGS) if kind is FLOATS else instruction(a, b)
+
+    functions = (getattr(operator, f"__{name}__"), getattr(operator, f"__i{name}__"))
+    _operator(functions, lambda kind: kind if kind in instructions else None, emit)
+
+
+def _compare(builder: Any, symbol: str, a: Any, b: Any) -> Any:
+    if isinstance(getattr(a.type, "element", a.type), ir.IntType):
+        return builder.icmp_signed(symbol, a, b)
+    return builder.fcmp_ordered(symbol, a, b)
+
+
+def _comparison(name: str, symbol: str) -> None:
+    _operator(
+        (getattr(operator, name),),
+        lambda kind: MASK if kind in (FLOATS, INTS) else None,
+        lambda builder, _, a, b: _compare(builder, symbol, a, b),
+    )
+
+
+def _llvm(builder: Any, name: str, value: Any) -> Any:
+    """Emit a call of LLVM's one-argument intrinsic `name`."""
+    kind = value.type
+    if isinstance(kind, ir.VectorType):
+        suffix = f"v{kind.count}{kind.element.intrinsic_name}"
+    else:
+        suffix = kind.intrinsic_name
+    signature = ir.FunctionType(kind, [kind])
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
+    return builder.call(function, [value])
+
+
+_arithmetic("add", {FLOATS: "fadd", INTS: "add"})
+_arithmetic("sub", {FLOATS: "fsub", INTS: "sub"})
+_arithmetic("mul", {FLOATS: "fmul", INTS: "mul"})
+_arithmetic("truediv", {FLOATS: "fdiv"})
+_arithmetic("lshift", {INTS: "shl"})
+_arithmetic("rshift", {INTS: "lshr"})  # shifts zeros in, as hashes need
+_arithmetic("and", {INTS: "and_", MASK: "and_"})
+_arithmetic("or", {INTS: "or_", MASK: "or_"})
+_arithmetic("xor", {INTS: "xor", MASK: "xor"})
+for _name, _symbol in {
+    "lt": "<",
+    "le": "<=",
+    "gt": ">",
+    "ge": ">=",
+    "eq": "==",
+    "ne": "!=",
+}.items():
+    _comparison(_name, _symbol)
+_operator(
+    (operator.neg,),
+    lambda kind: FLOATS if kind is FLOATS else None,
+    lambda builder, _, a: builder.fneg(a, flags=_FLAGS),
+)
+_operator(
+    (operator.invert,),
+    lambda kind: MASK if kind is MASK else None,
+    lambda builder, _, a: builder.xor(a, MASK.vector([1] * LANES)),
+)
+_operator(
+    (abs,),
+    lambda kind: FLOATS if kind is FLOATS else None,
+    lambda builder, _, a: _llvm(builder, "fabs", a),
+)
+
+
+def _common(*operands: types.Type) -> Any:
+    kind = _kind(*operands)
+    if kind is None or _wide(*operands):
+        return kind
+    return {FLOATS: types.float64, INTS: types.int64, MASK: types.boolean}[kind]
+
+
+def _elementwise(emit: Callable[..., Any], real: bool = False) -> Callable[[_Function], _Function]:
+    """A primitive of numbers or lanes, all brought to one type (a float, if `real`)."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        target = signature.return_type
+        return emit(builder, *_operands(context, builder, signature.args, args, target))
+
+    return primitive(lambda *args: _common(*args, *[types.float32] * real), lower)
+
+
+def _where_type(condition: types.Type, a: types.Type, b: types.Type) -> Any:
+    if condition == MASK:
+        return _kind(a, b)
+    return _common(a, b) if isinstance(condition, types.Boolean) else None
+
+
+def _emit_where(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    choices = _operands(context, builder, signature.args[1:], args[1:], signature.return_type)
+    return builder.select(args[0], *choices)
+
+
+@primitive(_where_type, _emit_where)
+def where(condition: Value, a: Value, b: Value) -> Value:
+    """`a` where the condition holds, otherwise `b`."""
+    return np.where(condition, a, b)
+
+
+@_elementwise(lambda builder, a, b: builder.select(_compare(builder, "<", a, b), a, b))
+def minimum(a: Value, b: Value) -> Value:
+    """The smaller of two values."""
+    return np.minimum(a, b)
+
+
+@_elementwise(lambda builder, a, b: builder.select(_compare(builder, ">", a, b), a, b))
+def maximum(a: Value, b: Value) -> Value:
+    """The larger of two values."""
+    return np.maximum(a, b)
+
+
+@_elementwise(lambda builder, a: _llvm(builder, "sqrt", a), real=True)
+def sqrt(value: Value) -> Value:
+    """The square root."""
+    return np.sqrt(value)
+
+
+@_elementwise(lambda builder, a: _llvm(builder, "roundeven", a), real=True)
+def nearest_integer(value: Value) -> Value:
+    """The nearest whole number, as a float."""
+    return np.rint(value)
+
+
+def _conversion(source: Lanes, target: Any, emit: Any) -> Callable[[_Function], _Function]:
+    return primitive(
+        lambda value: target if value == source else None,
+        lambda context, builder, signature, args: emit(builder, args[0]),
+    )
+
+
+@primitive(_kind, lambda c, b, sig, args: widen(c, b, args[0], sig.args[0], sig.return_type))
+def spread(value: Value) -> Value:
+    """The same number in every lane."""
+    return value
+
+
+@primitive(
+    lambda lanes: getattr(lanes, "scalar", None),
+    lambda context, builder, signature, args: builder.extract_element(args[0], _I32(0)),
+)
+def first(lanes: Value) -> Value:
+    """The number in lane 0."""
+    return lanes
+
+
+@_conversion(FLOATS, INTS, lambda builder, a: builder.bitcast(a, INTS.vector))
+def float_bits(lanes: Value) -> Value:
+    """The bit pattern of each float."""
+    return np.float32(lanes).view(np.int32)
+
+
+@_conversion(INTS, FLOATS, lambda builder, a: builder.bitcast(a, FLOATS.vector))
+def from_bits(lanes: Value) -> Value:
+    """The float that each bit pattern stands for."""
+    return np.int32(lanes).view(np.float32)
+
+
+@_conversion(INTS, INTS, lambda builder, a: _llvm(builder, "ctpop", a))
+def count_bits(lanes: Value) -> Value:
+    """How many bits are set in each integer."""
+    return np.bitwise_count(np.int32(lanes).view(np.uint32))
+
+
+def _emit_lane_bits(builder: Any, mask: Any) -> Any:
+    return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), ir.IntType(64))
+
+
+@_conversion(MASK, types.int64, _emit_lane_bits)
+def lane_bits(mask: Value) -> int:
+    """An integer whose bit k is set if the mask holds in lane k. For skipping idle work."""
+    return int(mask)

@@ -1,0 +1,154 @@
+"""Stages, and programs that run them in order over packs.
+
+A stage is a function `(me, world)`: `me` holds its own constants and spans, and `world` is the
+first struct of the pack. Stages are compiled apart and called by address, so a new task or
+network compiles only what is new, and every interface runs the very same machine code.
+"""
+
+import copy
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+from swarm_envs.engine.compiler import kernel
+from swarm_envs.engine.handles import POINTER, Handle, Record
+from swarm_envs.engine.lanes import LANES
+from swarm_envs.engine.records import Field, Group, Kind, Layout, Span, Struct, View, struct
+
+EPISODE = struct("world", live=Kind.INT, step=Kind.INT, key=Kind.INT)
+"""How every pack begins: whether a lane is playing, the steps it has played, and its random key."""
+
+_ANY_RECORD = Record(EPISODE, True)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A function `(me, world)`, the values of `me`, and the struct that it takes `world` for."""
+
+    function: Callable[[Handle, Handle], None]
+    values: dict[str, float | Span]
+    world: Struct = EPISODE
+    name: str = "stage"
+
+    @property
+    def me(self) -> Struct:
+        """The struct that holds the values."""
+
+        def field(value: float | Span) -> Field:
+            if isinstance(value, Span):
+                return Group(value.element)
+            return Kind.COUNT if isinstance(value, int) else Kind.FLOAT
+
+        return Struct(self.name, tuple((k, field(v)) for k, v in self.values.items()))
+
+    def install(self, layout: Layout) -> "Call":
+        """Compile the stage, and write its values into the layout."""
+        me = layout.add(self.me)
+        layout.write(me, self.values)
+        dispatcher = kernel(self.function, Record(self.me, True), Record(self.world, True))
+        (result,) = dispatcher.overloads.values()
+        return Call(result.library.get_pointer_to_function(result.fndesc.llvm_func_name), me.offset)
+
+
+@dataclass(frozen=True)
+class Call:
+    """An installed stage: its machine code, and the row at which its values start."""
+
+    address: int
+    row: int
+
+
+@intrinsic
+def _call(typing_context: Any, address: Any, me: Any, world: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        # numba's own calling convention carries exceptions from a task's code up to Python.
+        convention, arguments = context.call_conv, (_ANY_RECORD, _ANY_RECORD)
+        kind = convention.get_function_type(types.none, arguments)
+        function = builder.inttoptr(args[0], ir.PointerType(kind))
+        pointers = [builder.inttoptr(argument, POINTER) for argument in args[1:]]
+        status, _ = convention.call_function(builder, function, types.none, arguments, pointers)
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return context.get_dummy_value()
+
+    return types.none(types.intp, types.intp, types.intp), emit
+
+
+def _run(packs: np.ndarray, calls: np.ndarray, repeats: int) -> bool:
+    playing = False
+    for index in range(len(packs)):
+        world = np.intp(packs.ctypes.data) + index * packs.strides[0]
+        for repeat in range(repeats + 1):
+            live = 0
+            for lane in range(LANES):
+                live |= packs[index, 0, lane]
+            if live == 0:
+                break
+            if repeat == repeats:
+                playing = True
+                break
+            for call in range(len(calls)):
+                _call(calls[call, 0], world + calls[call, 1], world)
+    return playing
+
+
+@functools.cache
+def _runner() -> Any:
+    return kernel(_run, types.int32[:, :, ::1], types.intp[:, ::1], types.intp, python=True)
+
+
+class Program:
+    """Installed stages, to be run in order."""
+
+    def __init__(self, calls: Sequence[Call]) -> None:
+        table = [(call.address, call.row * LANES * 4) for call in calls]
+        self._calls = np.array(table, np.intp).reshape(-1, 2)
+        self._run = _runner()
+
+    def __call__(self, packs: np.ndarray, repeats: int = 1) -> bool:
+        """Run it up to `repeats` times on each pack with a live lane; say if any is still live."""
+        return self._run(packs.view(np.int32), self._calls, repeats)
+
+
+class Bench:
+    """A pack with one live lane and no robots, for running named lists of stages on arrays."""
+
+    def __init__(self, layout: Layout, **stages: Sequence[Stage]) -> None:
+        self._programs = {
+            name: Program([stage.install(layout) for stage in listed])
+            for name, listed in stages.items()
+        }
+        self._layout = layout
+        self._allocate()
+
+    @staticmethod
+    def layout() -> Layout:
+        """An empty layout to build one on."""
+        layout = Layout()
+        layout.add(EPISODE)
+        return layout
+
+    def _allocate(self) -> None:
+        self.packs = self._layout.allocate(1)
+        self.world = View(self.packs[0, :, 0], EPISODE)
+        self.world.live = 1
+
+    def fresh(self) -> "Bench":
+        """Another with the same stages, and memory of its own."""
+        other = copy.copy(self)
+        other._allocate()
+        return other
+
+    def view(self, span: Span) -> np.ndarray:
+        """A span's rows, (count, stride)."""
+        return span.of(self.packs[0, :, 0], span.stride)
+
+    def run(self, name: str) -> None:
+        """Run one of the lists."""
+        self._programs[name](self.packs)

@@ -1,0 +1,234 @@
+"""Memory layouts, and views of them from Python.
+
+A *pack* holds `LANES` episodes as a float32 array of (rows, LANES): one row a quantity, one
+column an episode. A `Struct` names consecutive rows, and a `Span` locates evenly spaced structs.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from swarm_envs.engine.lanes import LANES
+from swarm_envs.errors import unknown
+
+
+class Kind(Enum):
+    """What a field or an element holds."""
+
+    FLOAT = "a float32 for each episode"
+    INT = "an int32 for each episode"
+    DOUBLE = "a float32 and its remainder for each episode, 48 bits in all"
+    COUNT = "an integer that is the same for the whole pack"
+    INDEX = "packed int32s that belong to the whole pack"
+    ROWS = "floats whose number the reader knows"
+
+
+@dataclass(frozen=True)
+class Array:
+    """A field of `length` floats."""
+
+    length: int
+
+
+@dataclass(frozen=True)
+class Group:
+    """A field that refers to a span: three rows hold its offset from there, count and stride."""
+
+    element: "Element"
+
+
+@dataclass(frozen=True)
+class Struct:
+    """Named fields in consecutive rows. The name appears in error messages."""
+
+    name: str
+    fields: tuple[tuple[str, "Field"], ...]
+
+    @cached_property
+    def offsets(self) -> dict[str, tuple[int, "Field"]]:
+        """The first row and the kind of each field."""
+        offsets, row = {}, 0
+        for name, field in self.fields:
+            offsets[name] = row, field
+            row += rows_of(field)
+        return offsets
+
+    def extended(self, fields: dict[str, "Field"]) -> "Struct":
+        """This struct with more fields at its end."""
+        for name in fields:
+            if name in self.offsets:
+                raise ValueError(f"{self.name} already has a field {name!r}; choose another name")
+        return Struct(self.name, self.fields + tuple(fields.items()))
+
+    def missing(self, name: str) -> str:
+        """The message for a field that does not exist."""
+        return unknown(f"field of {self.name}", name, self.offsets)
+
+
+Element: TypeAlias = Kind | Struct
+Field: TypeAlias = Kind | Array | Group
+
+
+def struct(name: str, /, **fields: Field) -> Struct:
+    """A struct with these fields, in order."""
+    return Struct(name, tuple(fields.items()))
+
+
+def rows_of(field: Field | Struct) -> int:
+    """How many rows a field or a struct takes."""
+    if isinstance(field, Struct):
+        return sum(rows_of(inner) for _, inner in field.fields)
+    if isinstance(field, Array):
+        return field.length
+    if isinstance(field, Group):
+        return 3
+    return 2 if field is Kind.DOUBLE else 1
+
+
+@dataclass(frozen=True)
+class Span:
+    """`count` elements, the first at row `offset`, each `stride` rows after the last."""
+
+    element: Element
+    offset: int
+    count: int
+    stride: int
+
+    def part(self, start: int, count: int) -> "Span":
+        """Some consecutive elements."""
+        return Span(self.element, self.offset + start * self.stride, count, self.stride)
+
+    def field(self, name: str, skip: int = 0) -> "Span":
+        """One field of every struct. An array's rows start `skip` into it."""
+        assert isinstance(self.element, Struct)
+        if name not in self.element.offsets:
+            raise ValueError(self.element.missing(name))
+        row, field = self.element.offsets[name]
+        element = field if isinstance(field, Kind) else Kind.ROWS
+        return Span(element, self.offset + row + skip, self.count, self.stride)
+
+    def seen_as(self, prefix: Struct) -> "Span":
+        """The same elements as a shorter struct, so that one kernel serves every task."""
+        assert isinstance(self.element, Struct)
+        assert self.element.fields[: len(prefix.fields)] == prefix.fields
+        return Span(prefix, self.offset, self.count, self.stride)
+
+    def indexes(self, packs: np.ndarray) -> np.ndarray:
+        """A view (packs, count) of a span of `Kind.INDEX`."""
+        start = self.offset * LANES
+        return packs.reshape(len(packs), -1).view(np.int32)[:, start : start + self.count]
+
+    def of(self, columns: np.ndarray, width: int) -> np.ndarray:
+        """A view (..., count, width) of columns whose last axis is the rows."""
+        first = columns[..., self.offset :]
+        shape = (*first.shape[:-1], self.count, width)
+        strides = (*first.strides[:-1], self.stride * first.strides[-1], first.strides[-1])
+        return np.lib.stride_tricks.as_strided(first, shape, strides)
+
+
+class Layout:
+    """Hands out the rows of a pack, and remembers the constants that they start with."""
+
+    def __init__(self) -> None:
+        self.rows = 0
+        self.constants: dict[int, int] = {}  # bit patterns, by row
+
+    def copy(self) -> "Layout":
+        """A layout that can grow apart from this one."""
+        other = Layout()
+        other.rows, other.constants = self.rows, dict(self.constants)
+        return other
+
+    def add(self, element: Element, count: int = 1, width: int | None = None) -> Span:
+        """Reserve `count` elements, which start as zeros. `Kind.ROWS` needs a width."""
+        stride = rows_of(element) if width is None else width
+        span = Span(element, self.rows, count, stride)
+        self.rows += math.ceil(count / LANES) if element is Kind.INDEX else count * stride
+        return span
+
+    def add_floats(self, values: Sequence[float] | np.ndarray) -> Span:
+        """Reserve a list of constants."""
+        span = self.add(Kind.FLOAT, len(values))
+        words = np.array(values, np.float32).view(np.int32).tolist()
+        self.constants.update(enumerate(words, span.offset))
+        return span
+
+    def write(self, span: Span, values: dict[str, float | Span]) -> None:
+        """Set constant fields of the first struct of a span."""
+        assert isinstance(span.element, Struct)
+        for name, value in values.items():
+            offset, field = span.element.offsets[name]
+            if isinstance(value, Span):
+                words = [value.offset - span.offset - offset, value.count, value.stride]
+            elif field is Kind.FLOAT:
+                words = [int(np.float32(value).view(np.int32))]
+            else:
+                words = [int(value)]
+            self.constants.update(enumerate(words, span.offset + offset))
+
+    def allocate(self, packs: int) -> np.ndarray:
+        """Fresh packs, (packs, rows, LANES), on a cache-line boundary."""
+        size = packs * self.rows * LANES
+        memory = np.zeros(size + 16, np.float32)
+        start = -memory.ctypes.data % 64 // 4
+        result = memory[start : start + size].reshape(packs, self.rows, LANES)
+        words = np.fromiter(self.constants.values(), np.int32)
+        result.view(np.int32)[:, np.fromiter(self.constants, np.intp)] = words[:, None]
+        return result
+
+
+def columns(packs: np.ndarray) -> np.ndarray:
+    """A view of packs as (packs, LANES, rows)."""
+    return packs.transpose(0, 2, 1)
+
+
+class View:
+    """Structs by attribute, as numpy arrays: `world.robots.x`, or `world.robots[3].x`.
+
+    The last axis of `rows` is the struct's rows. Other axes, such as episodes, lead every result.
+    """
+
+    _rows: np.ndarray
+    _struct: Struct
+    _groups: dict[str, Span]
+
+    def __init__(
+        self, rows: np.ndarray, struct: Struct, groups: dict[str, Span] | None = None
+    ) -> None:
+        vars(self).update(_rows=rows, _struct=struct, _groups=groups or {})
+
+    def _field(self, name: str) -> Any:
+        if name.startswith("_") or name not in self._struct.offsets:
+            raise AttributeError(name if name.startswith("_") else self._struct.missing(name))
+        row, field = self._struct.offsets[name]
+        if isinstance(field, Group):
+            span = self._groups[name]
+            assert isinstance(span.element, Struct)
+            rows = self._rows[..., span.offset : span.offset + span.count * span.stride]
+            return View(rows.reshape(*rows.shape[:-1], span.count, span.stride), span.element)
+        if isinstance(field, Array):
+            return self._rows[..., row : row + field.length]
+        if field is Kind.DOUBLE:
+            return np.asarray(self._rows[..., row].astype(np.float64) + self._rows[..., row + 1])
+        return self._rows[..., row].view(np.float32 if field is Kind.FLOAT else np.int32)
+
+    def __getattr__(self, name: str) -> Any:
+        value = self._field(name)
+        return value[()] if isinstance(value, np.ndarray) and value.ndim == 0 else value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._field(name)[...] = value
+
+    def __len__(self) -> int:
+        return self._rows.shape[-2]
+
+    def __getitem__(self, index: int | slice) -> "View":
+        return View(self._rows[..., index, :], self._struct)
+
+    def __iter__(self) -> Iterator["View"]:
+        return (self[index] for index in range(len(self)))

@@ -1,0 +1,54 @@
+"""The base of every set of options: frozen, checked, and helpful about misspellings."""
+
+import re
+from typing import Any, Literal, Self, get_args, get_origin
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from swarm_envs.errors import describe, unknown
+
+
+def spelling(name: str) -> str:
+    """A choice as we write it: `Var_Sep` and `var sep` are `var-sep`."""
+    return re.sub(r"[\s_]+", "-", name.strip().lower())
+
+
+def _as_typed(value: Any, annotation: Any, name: str) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, bool) and annotation in (int, float):
+        raise ValueError(f"{name} must be a number, not {value}")
+    if get_origin(annotation) is Literal and isinstance(value, str):
+        choices = {spelling(str(choice)): choice for choice in get_args(annotation)}
+        if spelling(value) not in choices:
+            raise ValueError(unknown(name, value, choices))
+        return choices[spelling(value)]
+    return value
+
+
+class Options(BaseModel):
+    """Declare each option as a pydantic field, with its default, limits and description."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_names(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        fields = cls.model_fields
+        for name in given:
+            if name not in fields:
+                raise ValueError(unknown("option", name, fields))
+        return {k: _as_typed(value, fields[k].annotation, k) for k, value in given.items()}
+
+    @classmethod
+    def create(cls, given: Any, prefix: str = "") -> Self:
+        """The options, or a ValueError of one line, whose key starts with `prefix`."""
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise ValueError(describe(error, prefix)) from None
