@@ -1,0 +1,104 @@
+"""Clusters: the connected components of robots that are near one another."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+from swarm_envs.engine.handles import Handle, narrow
+from swarm_envs.engine.lanes import LANES, Value, count_bits, lane_bits, maximum, spread, where
+from swarm_envs.engine.neighbours import Search, search
+from swarm_envs.engine.program import Stage
+from swarm_envs.engine.records import Kind
+from swarm_envs.world import POINT, Part, Site, State
+
+_BITS = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class Clusters(Part):
+    """Keeps `robot.cluster_size` and `world.largest_cluster`, linking centres within `distance`."""
+
+    distance: float
+
+    robot_state: ClassVar[State] = {"cluster_size": int}
+    world_state: ClassVar[State] = {"largest_cluster": int}
+
+    def stage(self, site: Site) -> Stage:
+        count = site.robots.count
+        finder = search(site.layout, site.robots.seen_as(POINT), self.distance, few=256)
+        return site.stage(
+            _by_bit_sets if count <= _BITS else _by_union(finder),
+            # A hair more, so that robots placed exactly `distance` apart are linked in float32.
+            link_square=(self.distance * (1 + 1e-6)) ** 2,
+            links=site.layout.add(Kind.INT, count),
+            sizes=site.robots.field("cluster_size"),
+            largest=site.world.field("largest_cluster"),
+            **finder.values,
+        )
+
+
+def _linked(a: Handle, b: Handle, link_square: Value) -> Value:
+    dx, dy = a.x - b.x, a.y - b.y
+    return dx * dx + dy * dy <= link_square
+
+
+def _by_bit_sets(me: Handle, world: Handle) -> None:
+    """Each robot holds the set that it reaches, as bits, closed by eliminating robots in turn."""
+    robots, reached, sizes, link_square = me.robots, me.links, me.sizes, me.link_square
+    count = len(robots)
+    for i in range(count):
+        own, bit = spread(0), spread(1)
+        for j in range(i):
+            own |= where(_linked(robots[i], robots[j], link_square), bit, 0)
+            bit += bit
+        # The sets so far are disjoint clusters of robots below i. Join those that i touches.
+        joined = own | bit
+        for j in range(i):
+            joined |= where((reached[j] & own) == 0, 0, reached[j])
+        for j in range(i):
+            reached[j] = where((reached[j] & own) == 0, reached[j], joined)
+        reached[i] = joined
+    largest = spread(0)
+    for i in range(count):
+        size = count_bits(reached[i])
+        sizes[i], largest = size, maximum(largest, size)
+    me.largest[0] = largest
+
+
+def _root(parents: Handle, i: int) -> int:
+    while parents[i] != i:
+        parents[i] = parents[parents[i]]
+        i = parents[i]
+    return i
+
+
+def _by_union(finder: Search) -> Callable[..., None]:
+    prepare, gather, candidate, _ = finder
+
+    def by_union(me: Handle, world: Handle) -> None:
+        robots, parents, sizes, live = me.robots, me.links, me.sizes, world.live != 0
+        for i in range(len(robots)):
+            parents[i], sizes[i] = i, 1
+        prepare(me, world)
+        for i in range(len(robots)):
+            for c in range(gather(me, world, robots[i])):
+                j = candidate(me, c)
+                lanes = lane_bits(_linked(robots[i], robots[j], me.link_square) & live) * (j < i)
+                for lane in range(LANES if lanes else 0):
+                    if lanes >> lane & 1:
+                        forest, size = narrow(parents, lane), narrow(sizes, lane)
+                        a, b = _root(forest, i), _root(forest, j)
+                        if a != b:
+                            forest[max(a, b)] = min(a, b)
+                            size[min(a, b)] = size[a] + size[b]
+        for lane in range(LANES):
+            if narrow(world, lane).live:
+                forest, size = narrow(parents, lane), narrow(sizes, lane)
+                for i in range(len(robots)):
+                    size[i] = size[forest[i]]  # a parent comes first, so it is already final
+        largest = spread(0)
+        for size in sizes:
+            largest = maximum(largest, size)
+        me.largest[0] = largest
+
+    return by_union

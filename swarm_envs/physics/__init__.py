@@ -1,0 +1,1 @@
+"""The one step that exists twice: moving discs without letting them overlap."""

@@ -1,0 +1,114 @@
+"""The reference physics: one episode's robots in a pymunk space."""
+
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+import pymunk
+from pymunk import batch
+
+from swarm_envs.engine.records import View
+from swarm_envs.physics.contacts import substeps
+from swarm_envs.world import CLEARANCE, STEP_SECONDS, Robots
+
+# pymunk moves bodies before it solves contacts, so a robot sinks in by one substep's move.
+_SUBSTEPS = 3
+_WALL_THICKNESS = 100.0
+_GET = batch.BodyFields.POSITION
+_SET = batch.BodyFields.POSITION | batch.BodyFields.VELOCITY
+_WALLS, _LOW = 1, 2  # collision categories: a flier above the clearance meets only the walls
+
+
+class _Buffers(threading.local):
+    """pymunk never frees a batch buffer, so each thread keeps its own for good."""
+
+    def __init__(self) -> None:
+        self.outward, self.inward = batch.Buffer(), batch.Buffer()
+
+
+_buffers = _Buffers()
+
+
+class Space:
+    """Built anew for each episode, because a reused space does not repeat exactly.
+
+    It reads and writes the robots in `world`, which stays the one record of where they are.
+    """
+
+    def __init__(self, world: View, team: Sequence[Robots], walled: bool) -> None:
+        self._space = space = pymunk.Space()
+        space.collision_slop, space.collision_bias = 1e-4, 1e-9
+        self._substeps = _SUBSTEPS * substeps(team)
+        robots = world.robots
+        self._x, self._y, self._dx, self._dy = robots.x, robots.y, robots.dx, robots.dy
+        self._altitude = robots.altitude
+        self._fliers: list[tuple[int, pymunk.Shape]] = []
+        self._airborne: set[int] = set()
+
+        ids = []
+        for index, kind in enumerate(kind for kind in team for _ in range(kind.count)):
+            if kind.immovable:
+                body = pymunk.Body(body_type=pymunk.Body.KINEMATIC)
+            else:
+                body = pymunk.Body(1.0, float("inf"))
+            body.position = float(self._x[index]), float(self._y[index])
+            shape = pymunk.Circle(body, kind.radius)
+            shape.filter = pymunk.ShapeFilter(categories=_LOW)
+            space.add(body, shape)
+            ids.append(body.id)
+            if kind.drive.flies:
+                self._fliers.append((index, shape))
+        if walled:
+            self._add_walls(float(world.half_side))
+        for o in world.obstacles:
+            ends = (float(o.x1), float(o.y1)), (float(o.x2), float(o.y2))
+            if ends[0] == ends[1]:
+                obstacle: pymunk.Shape = pymunk.Circle(space.static_body, float(o.radius), ends[0])
+            else:
+                obstacle = pymunk.Segment(space.static_body, *ends, float(o.radius))
+            obstacle.filter = pymunk.ShapeFilter(categories=_LOW)
+            space.add(obstacle)
+
+        _buffers.outward.clear()
+        batch.get_space_bodies(space, batch.BodyFields.BODY_ID, _buffers.outward)
+        order = np.frombuffer(_buffers.outward.int_buf(), np.uintp).tolist()
+        if order[: len(ids)] != ids:
+            raise RuntimeError("this version of pymunk lists its bodies in an unexpected order")
+        self._table = np.zeros((len(order), 4))  # the static body comes last
+        self._columns = list(self._table[: len(ids)].T)
+        self._flat = self._table.reshape(-1)
+
+    def _add_walls(self, half: float) -> None:
+        outer = half + _WALL_THICKNESS
+        for left, bottom, right, top in (
+            (-outer, -outer, -half, outer),
+            (half, -outer, outer, outer),
+            (-outer, -outer, outer, -half),
+            (-outer, half, outer, outer),
+        ):
+            wall = pymunk.Poly.create_box_bb(
+                self._space.static_body, pymunk.BB(left, bottom, right, top)
+            )
+            wall.filter = pymunk.ShapeFilter(categories=_WALLS)
+            self._space.add(wall)
+
+    def move(self) -> None:
+        """Move every robot by its `dx`, `dy`, as far as contacts allow."""
+        for index, shape in self._fliers:
+            if (self._altitude[index] >= CLEARANCE) != (index in self._airborne):
+                self._airborne ^= {index}
+                mask = _WALLS if index in self._airborne else _WALLS | _LOW
+                shape.filter = pymunk.ShapeFilter(categories=_LOW, mask=mask)
+        x, y, vx, vy = self._columns
+        x[:], y[:], vx[:], vy[:] = self._x, self._y, self._dx, self._dy
+        vx /= STEP_SECONDS
+        vy /= STEP_SECONDS
+        space, inward, outward = self._space, _buffers.inward, _buffers.outward
+        inward.set_float_buf(self._flat)
+        batch.set_space_bodies(space, _SET, inward)
+        for _ in range(self._substeps):
+            space.step(STEP_SECONDS / self._substeps)
+        outward.clear()
+        batch.get_space_bodies(space, _GET, outward)
+        positions = np.frombuffer(outward.float_buf(), count=2 * len(x))
+        self._x[:], self._y[:] = positions[::2], positions[1::2]

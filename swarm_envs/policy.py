@@ -1,0 +1,128 @@
+"""Compiled policies: what a network must supply to drive robots, and how it is given memory."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from swarm_envs.engine.handles import Handle
+from swarm_envs.engine.program import Bench, Stage
+from swarm_envs.engine.records import Kind, Layout, Span, columns
+from swarm_envs.noise import Variation
+from swarm_envs.randomness import episode_key
+
+
+@dataclass(frozen=True)
+class Kernels:
+    """A kind of network's stages `(me, world)`.
+
+    `think` sets `me.actions[i]` from `me.observations[i]`, with `me.genes[i]`, `me.memory[i]` and
+    `me.structure`, for each robot i. `begin`, if any, runs as an episode starts; it may set the
+    memory and rewrite `me.genomes`, the distinct lists of genes, into a form that is quicker to use.
+    """
+
+    think: Callable[[Handle, Handle], None]
+    begin: Callable[[Handle, Handle], None] | None = None
+
+
+class Network(Protocol):
+    """One controller. Those with equal structures can share a pack."""
+
+    @property
+    def kernels(self) -> Kernels: ...
+    @property
+    def inputs(self) -> int: ...
+    @property
+    def outputs(self) -> int: ...
+    @property
+    def memory(self) -> int:
+        """How many floats a robot remembers. They start at 0."""
+
+    @property
+    def structure(self) -> np.ndarray:
+        """int32 values for `think` alone."""
+
+    @property
+    def genes(self) -> np.ndarray:
+        """The real values, which are what Genome Variations changes."""
+
+
+class Brains:
+    """Memory and stages for the robots of one kind, big enough for any of `networks`."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        networks: Sequence[Network],
+        ports: tuple[Span, Span],
+        variation: Variation,
+        first_robot: int,
+    ) -> None:
+        observations, actions = ports
+        kernels, robots = networks[0].kernels, observations.count
+        length = max(len(network.genes) for network in networks)
+        self._structure = layout.add(Kind.INDEX, max(len(n.structure) for n in networks))
+        self._genome = layout.add(Kind.FLOAT, length)
+        self.begin: list[Stage] = []
+        if variation:
+            genes = copies = layout.add(Kind.ROWS, robots, length)
+            self.begin.append(variation.stage(self._genome, copies, first_robot))
+        else:
+            copies = Span(Kind.ROWS, self._genome.offset, 1, length)
+            genes = Span(Kind.ROWS, self._genome.offset, robots, 0)
+        self.memory = layout.add(Kind.ROWS, robots, max(network.memory for network in networks))
+        spans = {"structure": self._structure, "genes": genes, "memory": self.memory}
+        if kernels.begin:
+            self.begin.append(Stage(kernels.begin, {"genomes": copies, **spans}))
+        self.think = Stage(
+            kernels.think, {"observations": observations, "actions": actions, **spans}
+        )
+
+        self._genes = np.zeros((len(networks), length), np.float32)
+        self._structures = np.zeros((len(networks), self._structure.count), np.int32)
+        for row, network in enumerate(networks):
+            self._genes[row, : len(network.genes)] = network.genes
+            self._structures[row, : len(network.structure)] = network.structure
+        if not (np.abs(self._genes) <= 1e9).all():
+            raise ValueError("a genome holds NaN, infinity or a gene beyond ±1e9")
+
+    def load(self, packs: np.ndarray, chosen: np.ndarray) -> None:
+        """Give each lane of fresh packs the network at `chosen[pack, lane]`."""
+        self._genome.of(columns(packs), 1)[..., 0] = self._genes[chosen]
+        self._structure.indexes(packs)[...] = self._structures[chosen[:, 0]]
+
+
+class NetworkPolicy:
+    """A network as a Python policy for some robots, each with a memory of its own."""
+
+    def __init__(
+        self,
+        network: Network,
+        robots: int = 1,
+        variation: Variation | None = None,
+        first_robot: int = 0,
+    ) -> None:
+        layout = Bench.layout()
+        self._ports = (
+            layout.add(Kind.ROWS, robots, network.inputs),
+            layout.add(Kind.ROWS, robots, network.outputs),
+        )
+        self._brains = Brains(layout, [network], self._ports, variation or Variation(), first_robot)
+        self._bench = Bench(layout, begin=self._brains.begin, think=[self._brains.think])
+        self._observations, self._actions = map(self._bench.view, self._ports)
+        self.reset()
+
+    def reset(self, seed: int = 0) -> None:
+        """Forget everything, and draw the Genome Variations of the episode of a seed."""
+        self._bench.view(self._brains.memory)[...] = 0
+        self._brains.load(self._bench.packs, np.zeros((1, 1), np.intp))
+        self._bench.world.key = episode_key(seed)
+        self._bench.run("begin")
+
+    def __call__(self, observations: ArrayLike) -> np.ndarray:
+        """Actions (robots, outputs) in [-1, 1], for observations (robots, inputs)."""
+        self._observations[...] = np.reshape(observations, self._observations.shape)
+        self._bench.run("think")
+        return self._actions.copy()

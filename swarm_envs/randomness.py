@@ -1,0 +1,70 @@
+"""Random numbers that depend only on a seed and a position, never on what was drawn before."""
+
+from enum import IntEnum
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from swarm_envs.engine.handles import Handle
+from swarm_envs.engine.lanes import Value, first, spread
+
+# Each purpose has its own stream, so switching one on leaves the others' draws as they were.
+TASK_STREAM, NOISE_STREAM, VARIATION_STREAM = 1, 2, 3
+
+_GOLDEN = 0x61C88647
+MAX_TRIALS = 720_720
+"""Also the least common multiple of 1 to 16."""
+
+
+class Purpose(IntEnum):
+    """What trials are for. No seed serves two purposes, so test trials are always fresh."""
+
+    TRAINING = 1
+    SELECTION = 2
+    TEST = 3
+
+
+def check_seed(seed: Any) -> int:
+    """The seed as an int, or an error if it is no whole number from 0 up."""
+    if isinstance(seed, bool) or not isinstance(seed, Integral) or int(seed) < 0:
+        raise ValueError(f"a seed must be a whole number, 0 or more, not {seed!r}")
+    return int(seed)
+
+
+def trial_seeds(count: int, seed: int, purpose: Purpose, generation: int = 0) -> list[int]:
+    """Seeds for `reset`. They count up from a multiple of 1 to 16, so arena sizes take turns."""
+    if not 1 <= count <= MAX_TRIALS:
+        raise ValueError(f"the number of trials must be from 1 to {MAX_TRIALS:,}, not {count}")
+    sequence = np.random.SeedSequence(check_seed(seed), spawn_key=(purpose, generation))
+    block = (purpose << 31) + (int(sequence.generate_state(1)[0]) >> 1)
+    return list(range(block * MAX_TRIALS, block * MAX_TRIALS + count))
+
+
+def episode_key(seed: int) -> np.int32:
+    """The key from which an episode's compiled code draws."""
+    return np.random.SeedSequence(check_seed(seed), spawn_key=(0,)).generate_state(1).view("i4")[0]
+
+
+def fork(key: Value, position: Value) -> Value:
+    """The key, itself 32 random bits, at a position under another (Wellons's lowbias32 hash)."""
+    bits = key + (position + 1) * _GOLDEN
+    bits = (bits ^ (bits >> 16)) * 0x7FEB352D
+    bits = (bits ^ (bits >> 15)) * 0x846CA68B
+    return bits ^ (bits >> 16)
+
+
+def unit(key: Value) -> Value:
+    """A key as a number uniform in [0, 1)."""
+    return (key >> 8) * 2.0**-24
+
+
+def signed(key: Value) -> Value:
+    """A key as a number uniform in [-1, 1]."""
+    return key * 2.0**-31
+
+
+def uniform(owner: Handle) -> float:
+    """In a task's compiled code: the next number in [0, 1) of a robot's or the world's stream."""
+    owner.draws += 1
+    return first(unit(fork(spread(owner.stream), owner.draws)))

@@ -1,0 +1,75 @@
+"""Tasks by id. Registering one gives it every interface."""
+
+import functools
+import importlib
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import gymnasium
+import pettingzoo
+
+from swarm_envs.errors import unknown
+
+if TYPE_CHECKING:
+    from swarm_envs.task import Task
+
+_TaskClass = TypeVar("_TaskClass", bound="type[Task]")
+_tasks: dict[str, "type[Task] | str"] = {}
+
+
+def _build(adapter: str, task: "type[Task] | str", /, **options: Any) -> Any:
+    """Adapters and built-in tasks are imported on first use, which keeps start-up short."""
+    return _load(adapter)(_load(task) if isinstance(task, str) else task, **options)
+
+
+def _load(path: str) -> Any:
+    module, _, name = path.partition(":")
+    return getattr(importlib.import_module(module), name)
+
+
+def _add(task_id: str, task: "type[Task] | str") -> None:
+    if not re.fullmatch(r"[A-Za-z]\w*-v\d+", task_id):
+        raise ValueError(f"a task's id looks like 'MyTask-v0', not {task_id!r}")
+    if isinstance(_tasks.get(task_id), str):
+        raise ValueError(f"{task_id} is a built-in task; choose another id")
+    if task_id in _tasks:  # a notebook cell that is run again
+        for registry in (gymnasium.registry, pettingzoo.aec_registry, pettingzoo.parallel_registry):
+            registry.pop(task_id, None)
+    _tasks[task_id] = task
+
+    def builder(adapter: str) -> Callable[..., Any]:
+        return functools.partial(_build, f"swarm_envs.api.{adapter}", task)
+
+    gymnasium.register(
+        task_id, builder("single:SwarmEnv"), vector_entry_point=builder("vector:SwarmVectorEnv")
+    )
+    pettingzoo.register("parallel", task_id, builder("parallel:SwarmParallelEnv"))
+    pettingzoo.register("aec", task_id, builder("aec:SwarmAECEnv"))
+
+
+def register(task_id: str) -> Callable[[_TaskClass], _TaskClass]:
+    """A class decorator that makes a task known to Gymnasium, PettingZoo and `swarm-evo`."""
+
+    def add(task: _TaskClass) -> _TaskClass:
+        _add(task_id, task)
+        return task
+
+    return add
+
+
+def task_ids() -> list[str]:
+    """The ids of all registered tasks."""
+    return list(_tasks)
+
+
+def task_class(task_id: str) -> "type[Task]":
+    """The class of a registered task. An id never causes a user's module to be imported."""
+    if task_id not in _tasks:
+        raise ValueError(unknown("task", task_id, _tasks))
+    task = _tasks[task_id]
+    return _load(task) if isinstance(task, str) else task
+
+
+_add("SwarmAggregation-v0", "swarm_envs.tasks.aggregation:Aggregation")
+_add("AerialGroundCollection-v0", "swarm_envs.tasks.item_collection:ItemCollection")

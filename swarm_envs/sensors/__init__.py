@@ -1,0 +1,21 @@
+"""Sensors for a task's robots."""
+
+from swarm_envs.sensors.cameras import DownwardCamera, UpwardCamera, camera_reach, seen_from_above
+from swarm_envs.sensors.own import Altimeter, Homing, OwnSensor, StateSensor
+from swarm_envs.sensors.rings import Presence, Proximity, Ring
+from swarm_envs.sensors.walls import WallSensor
+
+__all__ = [
+    "Altimeter",
+    "DownwardCamera",
+    "Homing",
+    "OwnSensor",
+    "Presence",
+    "Proximity",
+    "Ring",
+    "StateSensor",
+    "UpwardCamera",
+    "WallSensor",
+    "camera_reach",
+    "seen_from_above",
+]

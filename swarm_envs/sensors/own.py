@@ -1,0 +1,142 @@
+"""Sensors of a robot's own state and place, and sensors that a task writes itself."""
+
+import math
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from swarm_envs.engine.handles import Handle, narrow
+from swarm_envs.engine.lanes import LANES, maximum, sqrt
+from swarm_envs.engine.maths import atan2, clip
+from swarm_envs.engine.program import Stage
+from swarm_envs.engine.records import Array, Span, struct
+from swarm_envs.world import Sensor, Site
+
+_FURTHEST = 3.0
+"""Readings of unbounded quantities stop here: twice their scale."""
+
+
+def _report(me: Handle, world: Handle) -> None:
+    for i in range(len(me.robots)):
+        me.readings[i][0] = clip(me.source[i] * me.gain + me.shift, me.low, me.high)
+
+
+def _reporter(site: Site, source: Span, **values: float) -> Stage:
+    floats = {name: float(value) for name, value in values.items()}
+    return site.stage(_report, readings=site.rows, source=source, **floats)
+
+
+@dataclass(frozen=True)
+class StateSensor(Sensor):
+    """A field of the robot's own state, held within [low, high]."""
+
+    field: str
+    _: KW_ONLY
+    low: float = 0.0
+    high: float = 1.0
+
+    @property
+    def bounds(self) -> list[tuple[float, float]]:
+        return [(self.low, self.high)]
+
+    @property
+    def label(self) -> str:
+        return self.field
+
+    def stage(self, site: Site) -> Stage:
+        source = site.robots.field(self.field)
+        return _reporter(site, source, gain=1, shift=0, low=self.low, high=self.high)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Altimeter(Sensor):
+    """2·altitude/scale − 1, at most 3."""
+
+    scale: float
+
+    @property
+    def bounds(self) -> list[tuple[float, float]]:
+        return [(-1.0, _FURTHEST)]
+
+    @property
+    def label(self) -> str:
+        return "altitude"
+
+    def stage(self, site: Site) -> Stage:
+        source = site.robots.field("altitude")
+        return _reporter(site, source, gain=2 / self.scale, shift=-1, low=-1, high=_FURTHEST)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Homing(Sensor):
+    """Where a fixed point is: 2·(distance from the rim)/scale − 1, at most 3, and its bearing/π."""
+
+    x: float
+    y: float
+    scale: float
+
+    @property
+    def bounds(self) -> list[tuple[float, float]]:
+        return [(-1.0, _FURTHEST), (-1.0, 1.0)]
+
+    @property
+    def label(self) -> str:
+        return "home"
+
+    def stage(self, site: Site) -> Stage:
+        return site.stage(
+            _home, readings=site.rows, x=float(self.x), y=float(self.y), gain=2 / self.scale
+        )
+
+
+def _home(me: Handle, world: Handle) -> None:
+    for i in range(len(me.robots)):
+        robot, readings = me.robots[i], me.readings[i]
+        dx, dy = me.x - robot.x, me.y - robot.y
+        gap = maximum(sqrt(dx * dx + dy * dy) - robot.radius, 0.0)
+        bearing = atan2(dy * robot.cos - dx * robot.sin, dx * robot.cos + dy * robot.sin)
+        readings[0] = clip(gap * me.gain - 1.0, -1.0, _FURTHEST)
+        readings[1] = clip(bearing * (1 / math.pi), -1.0, 1.0)
+
+
+@dataclass(frozen=True)
+class OwnSensor(Sensor):
+    """A sensor that the task writes: a method `read(self, world, robot, readings)`.
+
+    It is compiled like the task's other hooks, and sets `readings[0]` to `readings[size - 1]`,
+    which start at 0 and are then held within [low, high].
+    """
+
+    read: Callable[..., Any]
+    _: KW_ONLY
+    size: int = 1
+    low: float = 0.0
+    high: float = 1.0
+
+    @property
+    def bounds(self) -> list[tuple[float, float]]:
+        return [(self.low, self.high)] * self.size
+
+    @property
+    def label(self) -> str:
+        return self.read.__name__
+
+    def stage(self, site: Site) -> Stage:
+        read, size = getattr(self.read, "__func__", self.read), self.size
+        low, high = float(self.low), float(self.high)
+
+        def sense(me: Handle, world: Handle) -> None:
+            for i in range(len(me._robots)):
+                readings = me._readings[i].values
+                for k in range(size):
+                    readings[k] = 0.0
+                for lane in range(LANES):
+                    if narrow(world, lane).live:
+                        own = narrow(me._robots[i], lane)
+                        read(narrow(me, lane), narrow(world, lane), own, narrow(readings, lane))
+                for k in range(size):
+                    readings[k] = clip(readings[k], low, high)
+
+        rows = site.rows
+        checked = Span(struct("readings", values=Array(size)), rows.offset, rows.count, rows.stride)
+        return site.hook(sense, _robots=site.robots, _readings=checked)

@@ -1,0 +1,215 @@
+"""Assembles a task into memory and stages: `place`, then `sense → drive → collide → score`."""
+
+import functools
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from swarm_envs import hooks
+from swarm_envs.engine.handles import Handle
+from swarm_envs.engine.maths import cos_sin, wrap
+from swarm_envs.engine.program import Call, Program
+from swarm_envs.engine.records import Array, Field, Group, Kind, Layout, Span, Struct, View
+from swarm_envs.errors import TaskCodeError, unknown
+from swarm_envs.noise import noise_stages
+from swarm_envs.options import spelling
+from swarm_envs.physics import contacts
+from swarm_envs.randomness import TASK_STREAM, episode_key, fork
+from swarm_envs.task import Task, WalledTask
+from swarm_envs.world import ITEM, MAX_ROBOTS, OBSTACLE, ROBOT, WORLD, Site, State
+
+Physics = Literal["pymunk", "compiled"]
+
+
+def check_physics(physics: Any) -> Physics:
+    """The name of one of the two physics, or an error."""
+    names: tuple[Physics, ...] = ("pymunk", "compiled")
+    for name in names:
+        if spelling(str(physics)) == name:
+            return name
+    raise ValueError(unknown("physics", physics, names))
+
+
+def _fields(states: Iterable[State]) -> dict[str, Field]:
+    """The fields of several declarations, floats first."""
+    merged = {name: kind for state in states for name, kind in state.items()}
+    for name, kind in merged.items():
+        if kind not in (int, float) or not name.isidentifier() or name.startswith("_"):
+            raise TaskCodeError(
+                f"declare state as {{'name': int or float}}, not {name!r}: {kind!r}"
+            )
+    return {name: Kind.FLOAT for name, kind in merged.items() if kind is float} | {
+        name: Kind.INT for name, kind in merged.items() if kind is int
+    }
+
+
+def _deal_streams(me: Handle, world: Handle) -> None:
+    world.stream = fork(world.key, TASK_STREAM)
+    for robot in me.robots:
+        robot.stream = fork(fork(world.stream, -1), robot.index)
+
+
+def _orient(me: Handle, world: Handle) -> None:
+    for robot in me.robots:
+        robot.heading = wrap(robot.heading)
+        robot.cos, robot.sin = cos_sin(robot.heading)
+
+
+class Simulator:
+    """One task, ready to run. It holds no episode: those live in packs made from `layout`.
+
+    The first `state_rows` rows of a lane are all that an episode is, apart from contacts' pushes.
+    """
+
+    def __init__(self, task: Task, item_count: int | None = None) -> None:
+        self.task, self.team = task, tuple(task.team())
+        self.walled = isinstance(task, WalledTask)
+        self.agents = [f"{kind.name}_{i}" for kind in self.team for i in range(kind.count)]
+        if not 1 <= len(self.agents) <= MAX_ROBOTS:
+            raise ValueError(f"a task has 1 to {MAX_ROBOTS:,} robots, not {len(self.agents):,}")
+        self._lay_out(task.item_count() if item_count is None else item_count)
+        self._blank = self._blank_start()
+        self._assemble()
+
+    def _lay_out(self, item_count: int) -> None:
+        task, team = self.task, self.team
+        parts = [*task.parts(), *(part for k in team for part in (k.drive, *k.sensors))]
+        self.world_fields = _fields([task.world_state, *(part.world_state for part in parts)])
+        self.robot_fields = _fields([task.robot_state, *(part.robot_state for part in parts)])
+        self.item_fields = _fields([task.item_state])
+        for name in task.info:
+            if name not in self.world_fields:
+                raise TaskCodeError(unknown("world field in info", name, self.world_fields))
+        ports: dict[str, Field] = {
+            "observation": Array(max(len(kind.inputs) for kind in team)),
+            "action": Array(max(len(kind.outputs) for kind in team)),
+        }
+        robot = ROBOT.extended(ports).extended(self.robot_fields)
+        item = ITEM.extended(self.item_fields)
+        world = WORLD.extended(self.world_fields).extended(
+            {"robots": Group(robot), "items": Group(item), "obstacles": Group(OBSTACLE)}
+        )
+        for kind in team:
+            world = world.extended({kind.name: Group(robot)})
+        self.struct: Struct = world
+
+        self.layout = layout = Layout()
+        self.world = layout.add(world)
+        self.groups = {"robots": layout.add(robot, len(self.agents))}
+        self.first_robot, self._noise_keys, first = {}, {}, 0
+        for kind in team:
+            self.groups[kind.name] = self.groups["robots"].part(first, kind.count)
+            self.first_robot[kind.name], first = first, first + kind.count
+            keys = kind.count * len(kind.inputs) if task.sensor_noise else 0
+            self._noise_keys[kind.name] = layout.add(Kind.INT, keys)
+        self._capsules = task.capsules() if isinstance(task, WalledTask) else []
+        self.groups["obstacles"] = layout.add(OBSTACLE, len(self._capsules))
+        self.groups["items"] = layout.add(item, item_count)  # last, so that a scene can add more
+        layout.write(self.world, dict(self.groups))
+        self.state_rows = layout.rows
+
+    def _blank_start(self) -> np.ndarray:
+        column = self.layout.allocate(1)[0, :, 0].copy()
+        world = self.view(column)
+        world.live = world.items.present = 1
+        world.robots.index = np.arange(len(self.agents))
+        world.robots.radius = [kind.radius for kind in self.team for _ in range(kind.count)]
+        self.groups["obstacles"].of(column, 5)[...] = np.reshape(self._capsules, (-1, 5))
+        return column
+
+    def _site(self, name: str, port: str = "action", skip: int = 0) -> Site:
+        robots = self.groups[name]
+        hook = functools.partial(hooks.stage, self.task, self.struct)
+        rows = robots.field(port, skip)
+        return Site(self.layout, self.world, self.groups, robots, rows, self.walled, hook)
+
+    def _assemble(self) -> None:
+        task, everyone = self.task, self._site("robots")
+        begin, sense = [everyone.stage(_deal_streams)], [everyone.stage(_orient)]
+        for kind in self.team:
+            skip = 0
+            for sensor in kind.sensors:
+                sense.append(sensor.stage(self._site(kind.name, "observation", skip)))
+                skip += len(sensor.bounds)
+            if task.sensor_noise:
+                readings, keys = self.port(kind.name, "observation"), self._noise_keys[kind.name]
+                noise = (kind.bounds, task.sensor_noise, self.first_robot[kind.name])
+                deal, add = noise_stages(self.layout, readings, keys, *noise)
+                begin.append(deal)
+                sense.append(add)
+        drive = [kind.drive.stage(self._site(kind.name)) for kind in self.team]
+        measure = [part.stage(everyone) for part in task.parts()]
+        phases = {
+            "begin": begin,
+            "sense": sense,
+            "drive": [*drive, *hooks.act(task, everyone)],
+            "collide": [contacts.stage(everyone, self.team)],
+            "measure": [*measure, *hooks.measure(task, everyone)],
+            "score": [hooks.score(task, everyone)],
+        }
+        self.calls = {
+            name: [stage.install(self.layout) for stage in stages]
+            for name, stages in phases.items()
+        }
+
+    def phases(self, *names: str) -> list[Call]:
+        """The calls of some phases, in order."""
+        return [call for name in names for call in self.calls[name]]
+
+    def port(self, kind: str, name: Literal["observation", "action"]) -> Span:
+        """The observations or actions of one kind of robot."""
+        return self.groups[kind].field(name)
+
+    def view(self, columns: np.ndarray) -> View:
+        """Episodes by attribute, from an array whose last axis is the rows."""
+        return View(columns, self.struct, self.groups)
+
+    def start(self, seed: int) -> np.ndarray:
+        """The state with which the episode of a seed begins, before anything is sensed."""
+        column = self._blank.copy()
+        world = self.view(column)
+        world.key = episode_key(seed)
+        if isinstance(self.task, WalledTask):
+            world.half_side = self.task.arena_size[seed % len(self.task.arena_size)] / 2
+        self.task.place(world, np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(1,))))
+        return column
+
+
+class Stepper:
+    """Runs a task's step on packs under either physics, with any calls before and after it."""
+
+    def __init__(
+        self,
+        simulator: Simulator,
+        physics: Physics,
+        before: Sequence[Call] = (),
+        after: Sequence[Call] = (),
+    ) -> None:
+        self._simulator, self.physics = simulator, physics
+        self.begin = Program(simulator.phases("begin", "measure", "sense"))
+        head = [*before, *simulator.phases("drive")]
+        tail = [*simulator.phases("measure", "score", "sense"), *after]
+        self._whole = Program([*head, *simulator.phases("collide"), *tail])
+        self._head, self._tail = Program(head), Program(tail)
+
+    def space(self, column: np.ndarray) -> Any:
+        """The pymunk space for the episode in a pack's column, or None on the compiled physics."""
+        if self.physics == "compiled":
+            return None
+        from swarm_envs.physics.space import Space  # pymunk is slow to import
+
+        simulator = self._simulator
+        return Space(simulator.view(column), simulator.team, simulator.walled)
+
+    def advance(self, packs: np.ndarray, spaces: Sequence[Any], steps: int = 1) -> bool:
+        """Play up to `steps` steps, and say whether any episode is still live."""
+        if self.physics == "compiled":
+            return self._whole(packs, steps)
+        for _ in range(steps):
+            self._head(packs)
+            for space in spaces:
+                space.move()
+            if not self._tail(packs):
+                return False
+        return True

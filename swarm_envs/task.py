@@ -1,0 +1,179 @@
+"""The base classes of tasks. A task says what is in the world and how it is scored."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from pydantic import Field, field_validator, model_validator
+
+from swarm_envs.drives import Wheels
+from swarm_envs.options import Options
+from swarm_envs.placement import check_room, scatter
+from swarm_envs.sensors import Proximity, WallSensor
+from swarm_envs.sensors.sectors import MAX_SECTORS
+from swarm_envs.world import MAX_ROBOTS, Part, Robots, Sensor, State
+
+if TYPE_CHECKING:
+    from swarm_envs.rendering.picture import Picture
+
+World = Any
+"""The state of an episode: its own fields, and `robots`, `items` and each kind of robot."""
+Robot = Any
+
+
+class Task(Options):
+    """Options as fields, and these methods.
+
+    `act`, `measure` and `score` are compiled, with any plain functions that they call. In them,
+    `self` holds the task's numeric options and properties. The rest is ordinary Python.
+    """
+
+    max_cycles: int = Field(1000, ge=1, le=10**8, description="Steps until an episode is truncated")
+    sensor_noise: float = Field(
+        0.0, ge=0, le=1e6, description="Amplitude of each sensor's offset and of its jitter"
+    )
+
+    world_state: ClassVar[State] = {}
+    robot_state: ClassVar[State] = {}
+    item_state: ClassVar[State] = {}
+    info: ClassVar[Sequence[str]] = ()
+    """The fields of the world that a step's info reports."""
+    behaviour: ClassVar[Sequence[str]] = ()
+    """The results of `summarise` that novelty search compares by default."""
+
+    @abstractmethod
+    def team(self) -> Sequence[Robots]:
+        """Each kind of robot, in the order of the agents."""
+
+    def item_count(self) -> int:
+        """How many items the world holds."""
+        return 0
+
+    def parts(self) -> Sequence[Part]:
+        """Engine measures, such as `Clusters`, to keep up to date after every move."""
+        return ()
+
+    @abstractmethod
+    def place(self, world: World, rng: np.random.Generator) -> None:
+        """Set the start of an episode. Every field starts at 0, and every item present."""
+
+    def act(self, world: World, robot: Robot) -> None:
+        """Compiled, for each robot once its drive has run: react to `robot.action`."""
+
+    def measure(self, world: World) -> None:
+        """Compiled, at the start and after every move: update fields that describe the scene."""
+
+    @abstractmethod
+    def score(self, world: World) -> float:
+        """Compiled, after every move: the reward of all robots. It may set `world.terminated`."""
+
+    def summarise(self, world: World, mean: Any) -> dict[str, np.ndarray]:
+        """Named results of a batch of finished episodes, each an array with one entry an episode.
+
+        `world` is their final state, and `mean` has each world field's mean over the steps played.
+        """
+        return dict(vars(mean))
+
+    def view(self, world: World) -> tuple[float, float, float, float]:
+        """What a picture shows: left, bottom, right, top."""
+        x, y = np.append(world.robots.x, world.items.x), np.append(world.robots.y, world.items.y)
+        return (
+            np.floor(x.min() - 1),
+            np.floor(y.min() - 1),
+            np.ceil(x.max() + 1),
+            np.ceil(y.max() + 1),
+        )
+
+    def draw(self, world: World, picture: "Picture") -> None:
+        """Add to a picture before the items and robots are drawn, or set their colours."""
+
+
+class WalledTask(Task):
+    """A swarm of wheeled robots in a walled square that is centred on the origin."""
+
+    n_robots: int = Field(15, ge=1, le=MAX_ROBOTS, description="Number of robots")
+    arena_size: tuple[float, ...] = Field(
+        (4.0,), description="Side of the arena in metres. Of several, seed s takes number s mod n"
+    )
+    obstacles: tuple[tuple[float, ...], ...] = Field(
+        (),
+        max_length=1000,
+        description="Discs (x, y, radius) and wall segments (x1, y1, x2, y2[, half thickness])",
+    )
+    robot_radius: float = Field(0.05, ge=0.001, le=100, description="Metres")
+    wheel_base: float | None = Field(
+        None, ge=0.001, description="Metres between the wheels; the diameter unless given"
+    )
+    max_speed: float = Field(0.1, ge=0, description="Top speed of a wheel, m/s")
+    robot_sectors: int = Field(4, ge=1, le=MAX_SECTORS, description="Sectors of the robot sensor")
+    robot_range: float = Field(1.0, ge=0.001, le=1e4, description="Of the robot sensor, metres")
+    wall_sectors: int = Field(4, ge=1, le=MAX_SECTORS, description="Sectors of the wall sensor")
+    wall_range: float = Field(1.0, ge=0.001, le=1e4, description="Of the wall sensor, metres")
+
+    @field_validator("arena_size", mode="before")
+    @classmethod
+    def _one_or_several(cls, sizes: Any) -> Any:
+        return sizes if isinstance(sizes, list | tuple) else (sizes,)
+
+    @field_validator("arena_size")
+    @classmethod
+    def _usable_sizes(cls, sizes: tuple[float, ...]) -> tuple[float, ...]:
+        if not 1 <= len(sizes) <= 16 or not all(0 < size <= 2000 for size in sizes):
+            raise ValueError(f"give 1 to 16 sides, each above 0 and at most 2,000 m, not {sizes}")
+        return sizes
+
+    @field_validator("obstacles")
+    @classmethod
+    def _usable_obstacles(cls, rows: tuple[tuple[float, ...], ...]) -> Any:
+        for row in rows:
+            if len(row) not in (3, 4, 5) or (len(row) != 4 and row[-1] <= 0):
+                raise ValueError(
+                    f"{row} is neither a disc (x, y, radius) nor a segment (x1, y1, x2, y2) with, "
+                    "if you like, its half thickness; sizes must be above 0"
+                )
+            if max(map(abs, row)) > 1e4:
+                raise ValueError(f"{row} reaches beyond 10,000 m")
+        return rows
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        check_room(self.n_robots, self.robot_radius, min(self.arena_size))
+        if self.max_speed > 200 * self.robot_radius:
+            limit = f"{200 * self.robot_radius:g} m/s, ten diameters a step"
+            raise ValueError(f"max_speed can be at most {limit}, not {self.max_speed:g}")
+        return self
+
+    def capsules(self) -> list[tuple[float, ...]]:
+        """Each obstacle as (x1, y1, x2, y2, radius)."""
+        return [
+            (*row[:2], *row) if len(row) == 3 else (*row, 0.01) if len(row) == 4 else row
+            for row in self.obstacles
+        ]
+
+    def swarm(self, *sensors: Sensor, signals: Sequence[str] = ()) -> Robots:
+        """The robots that the options describe: the robot and wall sensors, then these."""
+        return Robots(
+            "robot",
+            count=self.n_robots,
+            radius=self.robot_radius,
+            drive=Wheels(
+                max_speed=self.max_speed, wheel_base=self.wheel_base or 2 * self.robot_radius
+            ),
+            sensors=[
+                Proximity("robots", sectors=self.robot_sectors, range=self.robot_range),
+                WallSensor(sectors=self.wall_sectors, range=self.wall_range),
+                *sensors,
+            ],
+            signals=signals,
+        )
+
+    def team(self) -> Sequence[Robots]:
+        return [self.swarm()]
+
+    def place(self, world: World, rng: np.random.Generator) -> None:
+        scatter(world, world.robots, rng, radius=self.robot_radius)
+        world.robots.heading = rng.uniform(-np.pi, np.pi, len(world.robots))
+
+    def view(self, world: World) -> tuple[float, float, float, float]:
+        return -world.half_side, -world.half_side, world.half_side, world.half_side

@@ -1,0 +1,198 @@
+"""Aerial-ground item collection, from Gomes, Mariano and Christensen (2015)."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from swarm_envs.drives import Rotors, Steering
+from swarm_envs.engine.lanes import minimum
+from swarm_envs.rendering import palette
+from swarm_envs.sensors import (
+    Altimeter,
+    DownwardCamera,
+    Homing,
+    Presence,
+    UpwardCamera,
+    camera_reach,
+    seen_from_above,
+)
+from swarm_envs.sensors.sectors import MAX_SECTORS
+from swarm_envs.task import Task, World
+from swarm_envs.world import Robots, State
+
+if TYPE_CHECKING:
+    from swarm_envs.rendering.picture import Picture
+
+ZONES = np.array([(x, y) for x in (1.0, 3.0, 5.0) for y in (1.5, 3.5)])
+CENTRE = 3.0, 2.25
+SPAN = 7.5  # the distance that scales readings and behaviours to 1
+
+
+def _square_distance(a: Any, b: Any) -> float:
+    return (a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y)
+
+
+class ItemCollection(Task):
+    """A drone that sees far guides a nearly blind ground robot to six items, on an open plain.
+
+    The reward is the number of items collected in the step, and the episode ends with the last.
+    In the `fix-*` variants the drone stays at its ceiling, and in `var-*` it must take off. In
+    `*-tog` the two start together, and in `*-sep` out of each other's sight.
+    """
+
+    variant: Literal["fix-tog", "fix-sep", "var-tog", "var-sep", "ground-only"] = Field(
+        "fix-tog", description="The drone's altitude and start, or no drone"
+    )
+    zone_size: float = Field(1.5, ge=0, le=100, description="Side of each item's zone, metres")
+    item_radius: float = Field(0.025, gt=0, le=10, description="Metres")
+    ground_radius: float = Field(0.04, ge=0.001, le=10, description="Metres")
+    max_step: float = Field(0.03, ge=0, le=1, description="Ground robot's speed, metres a step")
+    max_turn: float = Field(math.pi / 5, ge=0, le=math.pi, description="Its turn, radians a step")
+    item_range: float = Field(0.1, ge=0, le=100, description="Its item sensor, rim to rim, metres")
+    ground_sectors: int = Field(4, ge=1, le=MAX_SECTORS, description="Sectors of its two sensors")
+    aerial_radius: float = Field(0.2, ge=0.001, le=10, description="Metres")
+    thrust: float = Field(0.02, gt=0, description="Speed that the drone gains in a step")
+    max_flight_speed: float = Field(0.2, gt=0, le=10, description="On each axis, metres a step")
+    yaw_thrust: float = Field(0.05, gt=0, description="Yaw rate that the drone gains in a step")
+    max_yaw_rate: float = Field(math.pi / 10, gt=0, le=math.pi, description="Radians a step")
+    aerial_sectors: int = Field(6, ge=1, le=MAX_SECTORS, description="Sectors of its camera")
+    view_angle: float = Field(math.pi / 3, gt=0, lt=3.1, description="Of both cameras, radians")
+    ceiling: float = Field(
+        2.5, gt=0, le=1000, description="Cameras see up to this altitude, metres"
+    )
+    ideal_altitude: float = Field(2.4, gt=0, description="Of the `altitude` result, metres")
+
+    world_state: ClassVar[State] = {
+        "items_collected": int,
+        "within_range": int,
+        "altitude_error": float,
+        "separation": float,
+        "item_distance": float,
+    }
+    info = ("items_collected", "within_range")
+    behaviour = ("items", "within_range", "separation", "item_distance")
+
+    @model_validator(mode="after")
+    def _drag_slows(self) -> Self:
+        if self.thrust > self.max_flight_speed or self.yaw_thrust > self.max_yaw_rate:
+            raise ValueError(
+                "thrust and yaw_thrust cannot exceed max_flight_speed and max_yaw_rate"
+            )
+        return self
+
+    @property
+    def slope(self) -> float:
+        """The radius of the cameras' view at an altitude of one metre."""
+        return math.tan(self.view_angle / 2)
+
+    @property
+    def pickup(self) -> float:
+        """The distance between centres at which the ground robot touches an item."""
+        return self.ground_radius + self.item_radius
+
+    def item_count(self) -> int:
+        return len(ZONES)
+
+    def team(self) -> Sequence[Robots]:
+        lens: dict[str, Any] = {"view_angle": self.view_angle, "ceiling": self.ceiling}
+        ground = Robots(
+            "ground",
+            count=1,
+            radius=self.ground_radius,
+            drive=Steering(max_step=self.max_step, max_turn=self.max_turn),
+            sensors=[
+                Presence("items", sectors=self.ground_sectors, range=self.pickup + self.item_range),
+                UpwardCamera("robots", sectors=self.ground_sectors, **lens),
+            ],
+        )
+        lens["sectors"] = self.aerial_sectors
+        aerial = Robots(
+            "aerial",
+            count=1,
+            radius=self.aerial_radius,
+            immovable=True,
+            drive=Rotors(
+                thrust=self.thrust,
+                max_speed=self.max_flight_speed,
+                yaw_thrust=self.yaw_thrust,
+                max_yaw_rate=self.max_yaw_rate,
+                climbs=self.variant.startswith("var"),
+            ),
+            sensors=[
+                DownwardCamera("items", target_radius=self.item_radius, **lens),
+                DownwardCamera(
+                    "ground", target_radius=self.ground_radius, blind=self.aerial_radius, **lens
+                ),
+                Altimeter(scale=self.ceiling),
+                Homing(x=CENTRE[0], y=CENTRE[1], scale=SPAN),
+            ],
+        )
+        return [ground] if self.variant == "ground-only" else [ground, aerial]
+
+    def place(self, world: World, rng: np.random.Generator) -> None:
+        world.items.x, world.items.y = (ZONES + self.zone_size * rng.uniform(-0.5, 0.5, (6, 2))).T
+        world.ground.x, world.robots.y, world.robots.heading = 0.05, 0.25, math.pi / 2
+        if self.variant != "ground-only":
+            world.aerial.x = 0.5 if self.variant.endswith("tog") else 5.5
+            world.aerial.altitude = self.ceiling if self.variant.startswith("fix") else 0.0
+
+    def measure(self, world: World) -> None:
+        if len(world.robots) == 2:
+            ground, drone = world.robots[0], world.robots[1]
+            world.separation = math.sqrt(_square_distance(ground, drone))
+            reach = camera_reach(drone.altitude, self.slope, self.ceiling)
+            world.within_range = seen_from_above(
+                world.separation, reach, drone.radius, ground.radius
+            )
+            world.altitude_error = abs(drone.altitude - self.ideal_altitude)
+
+    def score(self, world: World) -> float:
+        ground, drone = world.robots[0], world.robots[-1]
+        collected, from_ground, from_drone = 0, np.float32(np.inf), np.float32(np.inf)
+        for item in world.items:
+            if item.present:
+                square = _square_distance(item, ground)
+                if square < self.pickup * self.pickup:
+                    item.present = 0
+                    collected += 1
+                else:
+                    from_ground = minimum(from_ground, square)
+                    from_drone = minimum(from_drone, _square_distance(item, drone))
+        world.items_collected += collected
+        world.terminated = from_ground == np.inf
+        distance = (math.sqrt(from_ground) + math.sqrt(from_drone)) / 2
+        world.item_distance = 0.0 if world.terminated else distance
+        return collected
+
+    def summarise(self, world: World, mean: Any) -> dict[str, np.ndarray]:
+        return {
+            "items": world.items_collected / len(ZONES),
+            "within_range": mean.within_range,
+            "separation": np.minimum(1, mean.separation / SPAN),
+            "item_distance": np.minimum(1, mean.item_distance / SPAN),
+            "altitude": 1 - np.minimum(1, mean.altitude_error / self.ideal_altitude),
+        }
+
+    def view(self, world: World) -> tuple[float, float, float, float]:
+        x, y = world.robots.x, world.robots.y
+        left, bottom = np.clip([x.min() - 0.3, y.min() - 0.3], -4, [-0.5, -0.5])
+        right, top = np.clip([x.max() + 0.3, y.max() + 0.3], [6.5, 5], [10, 8.5])
+        return left, bottom, right, top
+
+    def draw(self, world: World, picture: "Picture") -> None:
+        canvas, half = picture.canvas, self.zone_size / 2
+        for x, y in ZONES:
+            canvas.rectangle(x - half, y - half, x + half, y + half, palette.ZONE, 0.08)
+        picture.note = (
+            f"items {world.items_collected} of {world.items_collected + world.items.present.sum()}"
+        )
+        if self.variant != "ground-only":
+            ground, drone = world.robots
+            reach = float(camera_reach(drone.altitude, self.slope, self.ceiling))
+            canvas.gauge("altitude", drone.altitude, 1.2 * self.ceiling, "m", palette.SECOND)
+            for robot, colour in ((ground, palette.ROBOT), (drone, palette.SECOND)) * (reach > 0):
+                canvas.disc(robot.x, robot.y, reach, colour, 0.07)
+                canvas.ring(robot.x, robot.y, reach, colour, 0.5)
