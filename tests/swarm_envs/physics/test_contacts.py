@@ -1,0 +1,109 @@
+"""Both physics against the same rules."""
+
+import numpy as np
+import pytest
+
+from swarm_envs.tasks.aggregation import Aggregation
+from swarm_envs.tasks.item_collection import ItemCollection
+from tests import naive
+from tests.scenes import Scenes, both_physics
+
+OBSTACLES = [(0.0, 0.0, 0.15), (0.3, -0.6, 0.3, 0.6), (-1.0, 0.5, -0.4, 0.3, 0.05)]
+
+
+def toward(poses, point):
+    """Full speed at a point, turning as needed."""
+    dx, dy = np.moveaxis(np.subtract(point, poses[..., :2]), -1, 0)
+    turn = 4 * naive.wrap(np.arctan2(dy, dx) - poses[..., 2])
+    return np.clip(np.stack([1 - turn, 1 + turn], -1), -1, 1)
+
+
+def deepest_in_a_jam(task, seeds, physics, point, steps=350):
+    scenes, deepest = Scenes(task, seeds, physics), 0.0
+    poses, arena = scenes.poses, (task.robot_radius, task.arena_size[0], task.capsules())
+    for _ in range(steps):
+        scenes.step(toward(poses, point))
+        poses = scenes.poses
+        deepest = max(deepest, naive.deepest_overlap(poses, *arena))
+    return deepest, scenes
+
+
+@both_physics
+@pytest.mark.parametrize("point", [(0, 0), (1, 1), (1, 0)], ids=["middle", "corner", "wall"])
+@pytest.mark.parametrize("obstacles", [(), OBSTACLES], ids=["bare", "obstacles"])
+def test_a_jam_overlaps_by_at_most_10_mm(physics, point, obstacles):
+    task = Aggregation(arena_size=2, obstacles=obstacles)
+    seeds = range(48 if physics == "compiled" else 8)
+    deepest, scenes = deepest_in_a_jam(task, seeds, physics, point)
+    assert deepest <= 0.01
+    assert scenes["largest_cluster"].mean() > (7 if obstacles else 14.9)
+
+
+@both_physics
+def test_fast_robots_overlap_no_more(physics):
+    task = Aggregation(arena_size=2, max_speed=0.4, wheel_base=0.4, obstacles=OBSTACLES)
+    assert deepest_in_a_jam(task, range(4), physics, (1, 1), 150)[0] <= 0.01
+
+
+@pytest.mark.parametrize("obstacles", [(), OBSTACLES], ids=["bare", "obstacles"])
+def test_a_crowd_of_wanderers_keeps_apart(obstacles):
+    task, rng = (
+        Aggregation(n_robots=200, arena_size=3, obstacles=obstacles),
+        np.random.default_rng(0),
+    )
+    scenes = Scenes(task, range(2))
+    for _ in range(40):
+        scenes.step(rng.uniform(0.3, 1, (2, 200, 2)), steps=5)
+        assert naive.deepest_overlap(scenes.poses, 0.05, 3, task.capsules()) <= 0.01
+
+
+def test_free_motion_is_the_same_on_both():
+    grid = np.mgrid[-4:5:4, -6:7:3].reshape(2, -1).T
+    ends = []
+    for physics in ("compiled", "pymunk"):
+        rng = np.random.default_rng(0)
+        poses = [np.column_stack([grid, rng.uniform(-3, 3, 15)])]
+        scenes = Scenes(Aggregation(arena_size=16), None, physics, poses)
+        for _ in range(100):
+            scenes.step(rng.uniform(-0.3, 1, (15, 2)))
+        ends.append(scenes.poses)
+    np.testing.assert_allclose(*ends, atol=1e-3)
+
+
+@both_physics
+def test_a_robot_slides_along_a_wall_without_turning(physics):
+    scenes = Scenes(Aggregation(n_robots=1, arena_size=4), None, physics, [[(1.95, 0, np.pi / 4)]])
+    scenes.step(1.0, steps=100)
+    assert scenes.poses[0, 0, 0] == pytest.approx(1.95, abs=0.004)
+    assert scenes.poses[0, 0, 1:] == pytest.approx([np.sqrt(0.5), np.pi / 4], abs=1e-4)
+
+
+@both_physics
+def test_a_robot_pushes_another_at_half_speed(physics):
+    poses = [[(0, 0, 0), (0.1, 0, 2.0)]]
+    scenes = Scenes(Aggregation(n_robots=2), None, physics, poses)
+    scenes.step([(1, 1), (0, 0)], steps=40)
+    np.testing.assert_allclose(scenes.poses[0], [(0.2, 0, 0), (0.3, 0, 2.0)], atol=0.004)
+
+
+@both_physics
+def test_robots_set_on_one_spot_come_apart(physics):
+    scenes = Scenes(Aggregation(n_robots=4, arena_size=4), None, physics, np.zeros((1, 4, 3)))
+    scenes.step(0.0, steps=50)
+    assert naive.deepest_overlap(scenes.poses, 0.05, 4) <= 0.01
+    assert np.abs(scenes.poses).max() < 0.6
+
+
+@both_physics
+@pytest.mark.parametrize(("altitude", "blocks"), [(0.0, True), (0.04, True), (0.06, False)])
+def test_a_grounded_drone_is_an_immovable_obstacle(physics, altitude, blocks):
+    poses = [[(0, aside, 0), (0.5, 0, 1.0)] for aside in (0, 0.05)]
+    task = ItemCollection(variant="var-tog")
+    scenes, nearest = Scenes(task, None, physics, poses, [altitude] * 2), np.inf
+    for _ in range(50):
+        scenes.step([(1, 0, 0, 0), (0, 0, 0, 0)])
+        nearest = min(nearest, scenes["separation"].min())
+    assert (nearest >= 0.23) == blocks
+    np.testing.assert_allclose(scenes.poses[:, 1], [(0.5, 0, 1.0)] * 2, atol=1e-6)
+    assert scenes.poses[0, 0, 0] == pytest.approx(0.26 if blocks else 1.5, abs=0.01)
+    assert scenes.poses[1, 0, 0] > 0.7
