@@ -22,7 +22,7 @@ class Scenes:
     """Episodes side by side. Keywords replace each episode's start; arrays lead with episodes."""
 
     def __init__(self, task, seeds=None, physics="compiled", poses=None, altitude=None, items=None):
-        self.simulator = simulator = Simulator(task, None if items is None else len(items[0]))
+        self.simulator = simulator = Simulator(task)
         seeds = range(len(poses)) if seeds is None else seeds
         self._packs = simulator.layout.allocate(-(-len(seeds) // LANES))
         self._lanes, self._count = columns(self._packs), len(seeds)
@@ -35,8 +35,9 @@ class Scenes:
             if altitude is not None:
                 world.aerial.altitude = altitude[index]
             if items is not None:
-                world.items.x, world.items.y = np.transpose(items[index])
-                world.items.present = 1
+                given = world.items[: len(items[index])]
+                given.x, given.y = np.transpose(items[index])
+                world.items.present, given.present = 0, 1
         self._all = simulator.view(self._lanes)
         self._stepper = Stepper(simulator, physics)
         self.sense()
