@@ -18,7 +18,7 @@ from swarm_envs.errors import TaskCodeError, unknown
 from swarm_envs.noise import Variation
 from swarm_envs.policy import Brains, Network
 from swarm_envs.simulator import Physics, Simulator, Stepper
-from swarm_envs.world import WORLD
+from swarm_envs.world import WORLD, Robots
 
 Team = Mapping[str, Network | None]
 """A network for each kind of robot. A kind with None stands still."""
@@ -141,12 +141,13 @@ class _Batch:
         return {**results, "fitness": world.total_reward, "steps": world.step.astype(float)}
 
 
-def _check(simulator: Simulator, team: Team) -> None:
-    names = [kind.name for kind in simulator.team]
+def check_team(kinds: Sequence[Robots], team: Team) -> None:
+    """Refuse a team that lacks a network of the right size for some kind of robot."""
+    names = [kind.name for kind in kinds]
     for name in team:
         if name not in names:
             raise ValueError(unknown("kind of robot", name, names))
-    for kind in simulator.team:
+    for kind in kinds:
         if kind.name not in team:
             raise ValueError(f"the team has no controller for the {kind.name} robots")
         network, needed = team[kind.name], (len(kind.inputs), len(kind.outputs))
@@ -224,7 +225,7 @@ def rollout(
             jobs = []
             for members in families.values():
                 family = [teams[index] for index in members]
-                _check(simulator, family[0])
+                check_team(simulator.team, family[0])
                 batch = _Batch(simulator, family, physics, variation or Variation())
                 packs = _fill_packs(family, trials)
                 work = len(simulator.agents) * simulator.task.max_cycles
