@@ -13,6 +13,8 @@ import numpy as np
 from deap import base
 from numpy.typing import ArrayLike, NDArray
 
+from swarm_envs.errors import unknown
+
 Floats = NDArray[np.float64]
 
 Measures = Mapping[str, Floats]
@@ -116,7 +118,7 @@ def measure_table(measures: Measures, names: Iterable[str]) -> Floats:
     columns = []
     for name in names:
         if name not in measures:
-            raise ValueError(f"there is no measure {name!r}; there are: {', '.join(measures)}")
+            raise ValueError(unknown("measure", name, measures))
         if not np.isfinite(measures[name]).all():
             raise ValueError(f"measure {name!r} is NaN or infinite: check the evaluation function")
         columns.append(measures[name])

@@ -8,17 +8,13 @@ from typing import Annotated, Any, Protocol, TypeVar
 
 import numpy as np
 from deap import base
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from evolution.individuals import Individual, State
 from evolution.randomness import from_globals
 
 G = TypeVar("G")
 Probability = Annotated[float, Field(ge=0, le=1)]
-
-
-class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    """Immutable settings that refuse unknown names and numbers that are not finite."""
 
 
 class Algorithm(Protocol[G]):

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from evolution.algorithms.base import Options, VectorAlgorithm, new_toolbox
+from evolution.algorithms.base import VectorAlgorithm, new_toolbox
 from evolution.individuals import Floats, Individual, State, assign_fitness, read_fitness
 from evolution.randomness import seeded_globals
+from swarm_envs.options import Options
 
 _MARGIN = 0.05  # the part of the bound, on each side of it, over which a fold is rounded
 
@@ -17,7 +18,7 @@ _MAX_AXIS_RATIO = 1e7
 _MIN_STEP, _MAX_STEP = 1e-13, 1e3  # as multiples of the bound
 
 
-class CmaOptions(Options, frozen=True):
+class CmaOptions(Options):
     sigma: float = Field(default=2.0, gt=0)
     """The first step size. The search starts at the origin."""
     bound: float = Field(default=10.0, gt=0)

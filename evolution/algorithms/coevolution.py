@@ -7,16 +7,17 @@ import numpy as np
 from deap import tools
 from pydantic import Field, model_validator
 
-from evolution.algorithms.base import Algorithm, Options, check_count
+from evolution.algorithms.base import Algorithm, check_count
 from evolution.algorithms.records import FIGURES, Generation, PopulationRecord
 from evolution.algorithms.teams import Evaluate, Team
 from evolution.individuals import Floats, Measures, State, as_measures, assign_fitness
 from evolution.operators.novelty import Scoring
 from evolution.operators.staging import Stage, Staging
 from evolution.randomness import stream
+from swarm_envs.options import Options
 
 
-class Collaborators(Options, frozen=True):
+class Collaborators(Options):
     """Whom an individual is evaluated with. A whole population meets the same collaborators."""
 
     best: bool = True

@@ -9,7 +9,6 @@ from pydantic import Field
 
 from evolution.algorithms.base import (
     BatchMutation,
-    Options,
     Probability,
     VectorAlgorithm,
     mutate_all,
@@ -18,9 +17,10 @@ from evolution.algorithms.base import (
 )
 from evolution.individuals import Individual, read_fitness
 from evolution.randomness import seeded_globals
+from swarm_envs.options import Options
 
 
-class ElitistOptions(Options, frozen=True):
+class ElitistOptions(Options):
     elites: int | None = Field(default=None, ge=1)
     """How many are kept, and how many become parents. By default 5%, rounded, and at least 1."""
     mutation_rate: Probability = 0.1

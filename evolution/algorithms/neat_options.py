@@ -2,10 +2,11 @@
 
 from pydantic import Field
 
-from evolution.algorithms.base import Options, Probability
+from evolution.algorithms.base import Probability
+from swarm_envs.options import Options
 
 
-class NeatOptions(Options, frozen=True):
+class NeatOptions(Options):
     mutation_rate: Probability = 0.25
     """The chance that a weight or slope moves, by U(±mutation_step)."""
     mutation_step: float = Field(default=0.5, ge=0)

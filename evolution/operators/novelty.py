@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, model_validator
+from pydantic import Field, model_validator
 
 from evolution.individuals import (
     Floats,
@@ -23,6 +23,7 @@ from evolution.individuals import (
     measure_table,
 )
 from evolution.randomness import from_globals
+from swarm_envs.options import Options
 
 
 class Scoring(ABC):
@@ -47,7 +48,7 @@ class Scoring(ABC):
         pass
 
 
-class NoveltyOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+class NoveltyOptions(Options):
     behaviour: tuple[str, ...] = Field(min_length=1)
     """The measures that describe what an individual did. Give them similar ranges."""
     neighbours: int = Field(default=15, ge=1)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from evolution.individuals import (
     Floats,
@@ -20,9 +20,10 @@ from evolution.individuals import (
     assign_fitness,
     measure_scores,
 )
+from swarm_envs.options import Options
 
 
-class Stage(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+class Stage(Options):
     """One objective, and when to leave it."""
 
     measure: str = "fitness"
