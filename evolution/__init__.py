@@ -1,0 +1,43 @@
+"""Evolve, score and watch controllers for the tasks of `swarm_envs`."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from evolution.evaluation.controller import Controller as Controller
+    from evolution.evaluation.genomes import GenomeScorer as GenomeScorer
+    from evolution.evaluation.genomes import score_genomes as score_genomes
+    from evolution.evaluation.scores import Scores as Scores
+    from evolution.evaluation.scores import evaluate as evaluate
+    from evolution.evaluation.watching import watch as watch
+    from evolution.experiments.config import Config as Config
+    from evolution.experiments.demo import demo as demo
+    from evolution.experiments.loading import load_config as load_config
+    from evolution.experiments.result import Result as Result
+    from evolution.experiments.running import run as run
+
+# Each name is imported on first use, so that `swarm-evo --help` waits for none of them.
+_HOMES = {
+    "Config": "experiments.config",
+    "Controller": "evaluation.controller",
+    "GenomeScorer": "evaluation.genomes",
+    "Result": "experiments.result",
+    "Scores": "evaluation.scores",
+    "demo": "experiments.demo",
+    "evaluate": "evaluation.scores",
+    "load_config": "experiments.loading",
+    "run": "experiments.running",
+    "score_genomes": "evaluation.genomes",
+    "watch": "evaluation.watching",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -1,0 +1,5 @@
+"""`python -m evolution` is `swarm-evo`."""
+
+from evolution.cli import main
+
+main()

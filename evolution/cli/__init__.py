@@ -1,0 +1,44 @@
+"""The `swarm-evo` command."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from evolution.cli.commands import cli
+from evolution.cli.interrupts import Interrupts
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run a command. Whatever stops it is told in a line or two, with no traceback."""
+    with Interrupts() as interrupts:
+        try:
+            status = cli.main(arguments, "swarm-evo", standalone_mode=False, obj=interrupts)
+        except (Exception, KeyboardInterrupt) as error:
+            if interrupts.seen or isinstance(error, KeyboardInterrupt | click.Abort):
+                status = interrupts.report()
+            elif os.environ.get("SWARM_EVO_TRACEBACK"):
+                raise
+            else:
+                status = _report(error)
+    sys.exit(status or 0)
+
+
+def _report(error: BaseException) -> int:
+    if isinstance(error, click.exceptions.NoArgsIsHelpError):
+        click.echo(error.format_message(), err=True)
+    else:
+        click.echo(f"Error: {_explain(error)}", err=True)
+    return error.exit_code if isinstance(error, click.ClickException) else 1
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, click.ClickException):
+        return error.format_message()
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, OSError | ValueError):
+        return str(error)
+    return f"{type(error).__name__}: {error}\nSet SWARM_EVO_TRACEBACK=1 to see where it arose."

@@ -1,0 +1,169 @@
+"""A team's networks with the task that they are for: a file, and a policy."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from evolution.evaluation.conditions import TaskChoice
+from evolution.files import StrPath, blaming, read_json, write_atomically
+from evolution.networks.ctrnn import Ctrnn
+from evolution.networks.neat_network import NeatNetwork
+from swarm_envs.errors import unknown
+from swarm_envs.options import Options, spelling
+from swarm_envs.policy import NetworkPolicy
+from swarm_envs.registry import task_class
+from swarm_envs.rollout import check_team
+
+FORMAT = 1
+CHAMPION = "champion.json"
+"""The controller of a run folder."""
+
+SavedNetwork = Ctrnn | NeatNetwork
+_TYPES: dict[str, type[Ctrnn] | type[NeatNetwork]] = {"ctrnn": Ctrnn, "neat": NeatNetwork}
+
+
+class _File(Options):
+    format: Literal[1]
+    task: str
+    task_options: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies defaults)
+    controllers: dict[str, dict[str, Any] | None]
+    provenance: dict[str, Any] = {}  # noqa: RUF012
+
+
+class Controller:
+    """A network for each kind of robot in a task. A kind that has None stands still.
+
+    It is a policy: call it with a PettingZoo or Gymnasium observation, and it returns the action.
+    Networks have memory, so call `reset` before each episode.
+    """
+
+    def __init__(
+        self,
+        task: str,
+        networks: Mapping[str, SavedNetwork | None],
+        task_options: Mapping[str, Any] | None = None,
+        provenance: Mapping[str, Any] | None = None,
+    ) -> None:
+        instance = task_class(task).create(dict(task_options or {}), "task_options.")
+        self.task = TaskChoice(task, "pymunk", instance)
+        self.networks = dict(networks)
+        self.provenance = dict(provenance or {})
+        self._kinds = {kind.name: kind for kind in instance.team()}
+        check_team(list(self._kinds.values()), self.networks)
+        self._policies: dict[tuple[str, ...], NetworkPolicy] = {}
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        """Read a controller file, or a run folder's champion."""
+        path = Path(path)
+        if path.is_dir():
+            path /= CHAMPION
+        with blaming(path):
+            return cls.from_json(read_json(path))
+
+    def save(self, path: StrPath) -> None:
+        """Write a controller file."""
+        write_atomically(Path(path), self.to_bytes())
+
+    @classmethod
+    def from_json(cls, data: object) -> Self:
+        if not isinstance(data, dict):
+            raise ValueError("a controller is an object with format, task and controllers")
+        check_format(data.get("format"), FORMAT)
+        file = _File.create(data)
+        networks = {name: _network(name, entry) for name, entry in file.controllers.items()}
+        return cls(file.task, networks, file.task_options, file.provenance)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "task": self.task.id,
+            "task_options": self.task.options(),
+            "provenance": self.provenance,
+            "controllers": {name: net and net.to_json() for name, net in self.networks.items()},
+        }
+
+    def to_bytes(self) -> bytes:
+        """The contents of its file."""
+        return json.dumps(self.to_json(), indent=1, allow_nan=False).encode() + b"\n"
+
+    def reset(self) -> None:
+        """Clear every robot's memory."""
+        for policy in self._policies.values():
+            policy.reset()
+
+    @overload
+    def __call__(self, observations: Mapping[str, ArrayLike]) -> dict[str, np.ndarray]: ...
+    @overload
+    def __call__(self, observations: np.ndarray) -> np.ndarray: ...
+    def __call__(self, observations: Any) -> Any:
+        if not isinstance(observations, Mapping):
+            return self._act_on_array(np.asarray(observations))
+        groups: dict[str, list[str]] = {}
+        for agent in observations:
+            groups.setdefault(agent.rpartition("_")[0], []).append(agent)
+        actions: dict[str, np.ndarray] = {}
+        for kind, agents in groups.items():
+            rows = self._act(kind, tuple(agents), [observations[agent] for agent in agents])
+            actions.update(zip(agents, rows, strict=True))
+        return actions
+
+    def _act_on_array(self, observations: np.ndarray) -> np.ndarray:
+        """Gymnasium has a row for each robot of a swarm, and one flat array for a mixed team."""
+        kinds = list(self._kinds.values())
+        if len(kinds) == 1:
+            rows = np.atleast_2d(observations)
+            actions = self._act(kinds[0].name, _agents(kinds[0].name, len(rows)), rows)
+            return actions.reshape(*observations.shape[:-1], -1)
+        ends = np.cumsum([kind.count * len(kind.inputs) for kind in kinds])
+        if observations.shape != (ends[-1],):
+            raise ValueError(f"the observation needs shape ({ends[-1]},), not {observations.shape}")
+        parts = [
+            self._act(kind.name, _agents(kind.name, kind.count), part.reshape(kind.count, -1))
+            for kind, part in zip(kinds, np.split(observations, ends[:-1]), strict=True)
+        ]
+        return np.concatenate(parts, axis=None)
+
+    def _act(self, kind: str, agents: tuple[str, ...], rows: Any) -> np.ndarray:
+        if kind not in self.networks:
+            raise ValueError(unknown("kind of robot", kind or agents[0], self.networks))
+        network = self.networks[kind]
+        if network is None:
+            return np.tile(np.array(self._kinds[kind].rest, np.float32), (len(agents), 1))
+        rows = np.asarray(rows)
+        if rows.shape[1:] != (network.inputs,):
+            raise ValueError(f"a {kind} observes {network.inputs} values, not {rows.shape[1:]}")
+        if agents not in self._policies:
+            self._policies[agents] = NetworkPolicy(network, len(agents))
+        return self._policies[agents](rows)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Policies hold the addresses of this process's machine code.
+        return type(self).from_json, (self.to_json(),)
+
+    def __repr__(self) -> str:
+        return f"<Controller of {' and '.join(self.networks)} in {self.task.id}>"
+
+
+def check_format(found: object, known: int) -> None:
+    """Refuse a file of a later format, before any of its other keys can confuse the message."""
+    if isinstance(found, int) and found > known:
+        raise ValueError(f"it has format {found}, and this swarm-evo reads {known}; upgrade it")
+
+
+def _agents(kind: str, count: int) -> tuple[str, ...]:
+    return tuple(f"{kind}_{index}" for index in range(count))
+
+
+def _network(name: str, entry: dict[str, Any] | None) -> SavedNetwork | None:
+    if entry is None:
+        return None
+    with blaming(f"controllers.{name}"):
+        kind = spelling(str(entry.get("type")))
+        if kind not in _TYPES:
+            raise ValueError(unknown("type", entry.get("type"), _TYPES))
+        return _TYPES[kind].from_json({**entry, "type": kind})

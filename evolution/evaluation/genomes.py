@@ -1,0 +1,92 @@
+"""Arrays of CTRNN genomes, for optimisers from other libraries."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from evolution.algorithms.base import check_count
+from evolution.evaluation.conditions import Conditions
+from evolution.evaluation.controller import Controller
+from evolution.evaluation.evaluator import Evaluator
+from evolution.individuals import Floats, measure_table
+from evolution.networks.ctrnn import Ctrnn, gene_count
+from evolution.settings import merged
+from swarm_envs.randomness import Purpose, trial_seeds
+
+
+class GenomeScorer:
+    """Scores flat genomes, each of which is one CTRNN for every kind of robot, end to end.
+
+    Args:
+        task: An id, or a table `{"id": ..., "physics": ..., OPTION: ...}`.
+        hidden: The neurons of each network's hidden layer.
+        behaviour: The measures to return beside fitness; by default the task's `behaviour`.
+        settings: `gv`, or dotted keys as for `--set`.
+
+    Attributes:
+        genes: The length of a genome.
+    """
+
+    def __init__(
+        self,
+        task: str | dict[str, Any],
+        *,
+        hidden: int = 5,
+        behaviour: Sequence[str] | None = None,
+        workers: int | None = None,
+        **settings: Any,
+    ) -> None:
+        self.evaluator = Evaluator(Conditions.create(merged({"task": task}, settings)), workers)
+        simulator = self.evaluator.simulator
+        self.behaviour = tuple(simulator.task.behaviour if behaviour is None else behaviour)
+        hidden = check_count("hidden", hidden, least=1)
+        self._sizes = {
+            kind.name: {"inputs": len(kind.inputs), "hidden": hidden, "outputs": len(kind.outputs)}
+            for kind in simulator.team
+        }
+        self._ends = np.cumsum([gene_count(**sizes) for sizes in self._sizes.values()])
+        self.genes = int(self._ends[-1])
+
+    def __call__(
+        self, genomes: ArrayLike, *, samples: int = 30, seed: int = 0, generation: int = 0
+    ) -> tuple[Floats, Floats]:
+        """Mean fitness (n,) and behaviours (n, measures) of genomes (n, genes).
+
+        All meet the training trials that a run with this seed plays in this generation.
+        """
+        rows = np.asarray(genomes, float)
+        if rows.ndim != 2:
+            raise ValueError(f"genomes must have shape (n, {self.genes}), not {rows.shape}")
+        check_count("generation", generation, least=0)
+        check_count("samples", samples, least=1)
+        seeds = trial_seeds(samples, seed, Purpose.TRAINING, generation)
+        means = self.evaluator.means([self._networks(row) for row in rows], seeds)
+        if not self.behaviour:
+            return means["fitness"], np.empty((len(rows), 0))
+        return means["fitness"], measure_table(means, self.behaviour)
+
+    def controller(self, genome: ArrayLike) -> Controller:
+        """One genome as a controller, to evaluate, watch or save."""
+        task = self.evaluator.conditions.task
+        return Controller(task.id, self._networks(np.asarray(genome, float)), task.options())
+
+    def _networks(self, genome: Floats) -> dict[str, Ctrnn]:
+        if genome.shape != (self.genes,):
+            raise ValueError(f"a genome must have shape ({self.genes},), not {genome.shape}")
+        parts = zip(self._sizes.items(), np.split(genome, self._ends[:-1]), strict=True)
+        return {name: Ctrnn(part, **sizes) for (name, sizes), part in parts}
+
+
+def score_genomes(
+    genomes: ArrayLike,
+    task: str | dict[str, Any],
+    *,
+    samples: int = 30,
+    seed: int = 0,
+    generation: int = 0,
+    **options: Any,
+) -> tuple[Floats, Floats]:
+    """Fitness and behaviours in one call. `options` are those of `GenomeScorer`."""
+    return GenomeScorer(task, **options)(genomes, samples=samples, seed=seed, generation=generation)

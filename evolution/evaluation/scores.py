@@ -1,0 +1,119 @@
+"""Scoring a controller or any policy on fresh trials."""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evolution.algorithms.base import check_count
+from evolution.evaluation.conditions import Conditions
+from evolution.evaluation.controller import Controller
+from evolution.evaluation.evaluator import Evaluator
+from evolution.evaluation.policies import Policy, play_policy
+from evolution.files import StrPath
+from evolution.progress import progress_bar
+from swarm_envs.randomness import Purpose, trial_seeds
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores:
+    """The results of a test, and what it was played under."""
+
+    measures: dict[str, np.ndarray]
+    """A value for each trial: "fitness", "steps" and, for a controller, the task's measures."""
+    conditions: Conditions
+    seed: int
+
+    @property
+    def scores(self) -> np.ndarray:
+        """Each trial's return."""
+        return self.measures["fitness"]
+
+    @property
+    def mean(self) -> float:
+        return float(self.scores.mean())
+
+    @property
+    def std(self) -> float:
+        """The sample standard deviation of the trials, and 0 for a single one."""
+        return float(self.scores.std(ddof=1)) if len(self.scores) > 1 else 0.0
+
+    @property
+    def standard_error(self) -> float:
+        return self.std / math.sqrt(len(self.scores))
+
+    @property
+    def trial_seeds(self) -> list[int]:
+        """The seeds with which an environment's `reset` replays the trials."""
+        return trial_seeds(len(self.scores), self.seed, Purpose.TEST)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "mean": self.mean,
+            "std": self.std,
+            "standard_error": self.standard_error,
+            "trials": len(self.scores),
+            "seed": self.seed,
+            "conditions": self.conditions.model_dump(mode="json"),
+            "measures": {name: float(values.mean()) for name, values in self.measures.items()},
+            "scores": self.scores.tolist(),
+        }
+
+    def headline(self) -> str:
+        spread = f"standard error {self.standard_error:.2f}, std {self.std:.2f}"
+        return f"{self.mean:.2f} ({spread})" if len(self.scores) > 1 else f"{self.mean:.2f}"
+
+    def __repr__(self) -> str:
+        trials = f"{len(self.scores):,} test trial{'s' * (len(self.scores) > 1)}"
+        return f"{self.conditions}\nMean of {trials} (seed {self.seed}): {self.headline()}"
+
+
+def subject_of_test(
+    subject: Controller | Policy | StrPath, physics: str | None, settings: Mapping[str, Any]
+) -> tuple[Policy, Conditions]:
+    """The policy that an argument names, and the conditions under which to test it."""
+    if isinstance(subject, str | os.PathLike):
+        subject = Controller.load(subject)
+    if isinstance(subject, Controller):
+        return subject, Conditions.of_test(subject.task.table(), physics, settings)
+    if not callable(subject):
+        raise TypeError(f"give a controller, its path or a callable policy, not {subject!r:.60}")
+    conditions = Conditions.of_test({}, physics, settings)
+    if conditions.gv:
+        raise ValueError("Genome Variations need a genome, which a Python policy does not have")
+    return subject, conditions
+
+
+def evaluate(
+    controller: Controller | Policy | StrPath,
+    /,
+    *,
+    trials: int = 100,
+    seed: int = 0,
+    physics: str | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+    **settings: Any,
+) -> Scores:
+    """Score a controller, a controller file, a run folder's champion or any Python policy.
+
+    A seed gives everyone the same trials, none of which evolution or selection ever plays. The
+    physics is pymunk, and sensor noise and GV are off, unless asked for.
+
+    Args:
+        settings: `task` and `gv`, as in `task={"sensor_noise": 0.1}`. A Python policy needs
+            `task="ID"`, or `task={"id": "ID", ...}` with options.
+    """
+    policy, conditions = subject_of_test(controller, physics, settings)
+    seeds = trial_seeds(check_count("trials", trials, least=1), seed, Purpose.TEST)
+    evaluator = Evaluator(conditions, workers)
+    with progress_bar(f"Trials on {conditions.task.physics}", trials, shown=progress) as bar:
+        if isinstance(policy, Controller):
+            results = evaluator.play([policy.networks], seeds, bar.update)
+            measures = {name: values[0] for name, values in results.items()}
+        else:
+            measures = play_policy(policy, conditions.task, seeds, bar.update)
+    return Scores(measures, conditions, int(seed))

@@ -1,0 +1,1 @@
+"""Runs: their configuration, loop, log, folders and results."""

@@ -1,0 +1,60 @@
+"""How one population is bred, and how its individuals become networks."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Literal
+
+from pydantic import Field
+
+from evolution.algorithms import (
+    Algorithm,
+    Cma,
+    CmaOptions,
+    Elitist,
+    ElitistOptions,
+    Neat,
+    NeatOptions,
+)
+from evolution.evaluation.controller import SavedNetwork
+from evolution.networks.ctrnn import MAX_NEURONS, Ctrnn, gene_count
+from evolution.networks.neat_network import NeatNetwork
+from swarm_envs.options import Options
+from swarm_envs.world import Robots
+
+MAX_GENES = {"elitist": 100_000, "cma": 2_000, "neat": 20_000}
+"""In a first genome. CMA-ES keeps matrices of this number squared."""
+MAX_POPULATION_GENES = 2_000_000
+
+Decoder = Callable[[Any], SavedNetwork]
+
+
+class Breeding(Options):
+    algorithm: Literal["elitist", "neat", "cma"] = Field(
+        "elitist", description="NEAT evolves its own networks, and the others a CTRNN"
+    )
+    population: int = Field(100, ge=2, le=10_000, description="Individuals in each population")
+    hidden: int = Field(5, ge=1, le=MAX_NEURONS, description="Hidden neurons of a CTRNN")
+    elitist: ElitistOptions = ElitistOptions()
+    neat: NeatOptions = NeatOptions()
+    cma: CmaOptions = CmaOptions()
+
+    def build(self, robots: Robots) -> tuple[Algorithm[Any], Decoder]:
+        """The algorithm for a kind of robot, and what turns its individuals into networks."""
+        size, inputs, outputs = self.population, len(robots.inputs), len(robots.outputs)
+        if self.algorithm == "neat":
+            self._check_size((inputs + 2) * outputs)
+            return Neat(size=size, inputs=inputs, outputs=outputs, options=self.neat), NeatNetwork
+        genes = gene_count(inputs, self.hidden, outputs)
+        self._check_size(genes)
+        decode = functools.partial(Ctrnn, inputs=inputs, hidden=self.hidden, outputs=outputs)
+        if self.algorithm == "cma":
+            return Cma(size=size, genes=genes, options=self.cma), decode
+        return Elitist(size=size, genes=genes, options=self.elitist), decode
+
+    def _check_size(self, genes: int) -> None:
+        limit = min(MAX_GENES[self.algorithm], MAX_POPULATION_GENES // self.population)
+        if genes > limit:
+            raise ValueError(
+                f"the network has {genes:,} genes, and {self.algorithm} with a population of "
+                f"{self.population:,} takes at most {limit:,}"
+            )

@@ -1,0 +1,77 @@
+"""Nested state as a zip archive of JSON and raw arrays. Reading one can run no code."""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evolution.evaluation.controller import check_format
+from evolution.files import MAX_JSON_BYTES, read_bytes, write_atomically
+from evolution.individuals import State
+
+FORMAT = 1
+MAX_BYTES = 256 << 20
+_STATE = "state.json"
+_TYPES = ("<f8", "<f4", "<i8", "<i4", "|b1")
+
+
+def write_checkpoint(path: Path, state: State) -> None:
+    members: dict[str, bytes] = {}
+
+    def set_aside(value: bytes | np.ndarray | np.generic) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        name = str(len(members))
+        if isinstance(value, bytes):
+            members[name] = value
+            return {"$member": name}
+        members[name] = value.tobytes()
+        return {"$member": name, "type": value.dtype.str, "shape": value.shape}
+
+    text = json.dumps({"format": FORMAT, **state}, default=set_aside)
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for name, content in {_STATE: text.encode(), **members}.items():
+            archive.writestr(zipfile.ZipInfo(name), content)
+    if data.tell() > MAX_BYTES or len(text) > MAX_JSON_BYTES:
+        raise ValueError(f"the run has outgrown a checkpoint's limit of {MAX_BYTES >> 20} MiB")
+    write_atomically(path, data.getvalue())
+
+
+def read_checkpoint(path: Path) -> State:
+    """The state, or a ValueError. The archive's checksums reveal any damage."""
+    data = read_bytes(path, MAX_BYTES)
+    try:
+        members = _members(data)
+
+        def fetch(entry: dict[str, Any]) -> Any:
+            if "$member" not in entry:
+                return entry
+            content = members.pop(entry["$member"])
+            if "type" not in entry:
+                return content
+            if entry["type"] not in _TYPES:
+                raise ValueError("an array does not hold numbers")
+            return np.frombuffer(content, entry["type"]).reshape(entry["shape"]).copy()
+
+        state = json.loads(members.pop(_STATE), object_hook=fetch)
+        found = state["format"]
+    except (zipfile.BadZipFile, EOFError, LookupError, RuntimeError, TypeError, ValueError):
+        raise ValueError("it is cut off, damaged or no checkpoint") from None
+    check_format(found, FORMAT)
+    return state
+
+
+def _members(data: bytes) -> dict[str, bytes]:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        entries = archive.infolist()
+        if (
+            any(entry.compress_type != zipfile.ZIP_STORED for entry in entries)
+            or sum(entry.compress_size for entry in entries) > len(data)
+            or archive.getinfo(_STATE).compress_size > MAX_JSON_BYTES
+        ):
+            raise ValueError("it would unpack to more than its size")
+        return {entry.filename: archive.read(entry) for entry in entries}

@@ -1,0 +1,139 @@
+"""Everything that decides a run's result."""
+
+from typing import Any, Self
+
+import tomli_w
+from pydantic import Field, field_serializer, field_validator, model_validator
+
+from evolution.algorithms import Collaborators
+from evolution.evaluation.conditions import Conditions
+from evolution.evaluation.evaluator import check_episodes
+from evolution.experiments.breeding import Breeding
+from evolution.operators.novelty import Novelty, NoveltyOptions, Pareto, Scoring
+from evolution.operators.staging import Stage, Staging
+from evolution.settings import flattened, merged
+from swarm_envs.errors import unknown
+from swarm_envs.options import spelling
+
+MAX_GENERATIONS = 100_000
+MAX_TRIALS = 100_000
+
+
+class ConditionalStage(Stage):
+    when: dict[str, tuple[Any, ...]] = Field(
+        {}, description="Task options, each with the values for which this stage is used"
+    )
+
+    def applies_to(self, options: dict[str, Any]) -> bool:
+        for name, values in self.when.items():
+            if name not in options:
+                raise ValueError(unknown("task option in a stage's `when`", name, options))
+            if _normal(options[name]) not in map(_normal, values):
+                return False
+        return True
+
+
+def _normal(value: Any) -> Any:
+    return spelling(value) if isinstance(value, str) else value
+
+
+class NoveltySettings(NoveltyOptions):
+    behaviour: tuple[str, ...] = Field((), description="By default, the task's `behaviour`")
+
+
+class Config(Breeding, Conditions):
+    """A run's settings. `load_config` makes one from a preset, a file or a dict."""
+
+    seed: int = Field(0, ge=0, lt=2**63)
+    generations: int = Field(100, ge=1, le=MAX_GENERATIONS)
+    samples: int = Field(10, ge=1, le=MAX_TRIALS, description="Trials that a fitness is a mean of")
+    selection_trials: int = Field(
+        0,
+        ge=0,
+        le=MAX_TRIALS,
+        description="Each generation's best team plays this many other trials, and the highest "
+        "mean makes the champion. With 0, the champion is the last generation's best",
+    )
+    test_trials: int = Field(100, ge=1, le=MAX_TRIALS, description="Of the champion's final test")
+    behaviour_sample: int = Field(
+        4, ge=0, le=100, description="Individuals of each population whose behaviour is logged"
+    )
+    populations: dict[str, Breeding] = Field(
+        {}, description="Breeding settings that differ for a kind of robot"
+    )
+    collaborators: Collaborators = Collaborators()
+    stages: tuple[ConditionalStage, ...] = Field((), max_length=100)
+    novelty: NoveltySettings | None = None
+    objectives: tuple[str, ...] = Field((), description="Measures for NSGA-II's ranking")
+
+    @field_validator("novelty", mode="before")
+    @classmethod
+    def _on_or_off(cls, novelty: Any) -> Any:
+        return ({} if novelty else None) if isinstance(novelty, bool) else novelty
+
+    @field_serializer("populations")
+    def _only_differences(self, populations: dict[str, Breeding]) -> dict[str, Any]:
+        return {
+            name: own.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+            for name, own in populations.items()
+        }
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        kinds = [kind.name for kind in self.task.instance.team()]
+        for name in (*self.populations, *(n for one in self.active_stages() for n in one.frozen)):
+            if name not in kinds:
+                raise ValueError(unknown("population", name, kinds))
+        lineups = self.collaborators.best + self.collaborators.random if len(kinds) > 1 else 1
+        check_episodes(sum(self.breeding(k).population for k in kinds) * lineups * self.samples)
+        if self.novelty and self.objectives:
+            raise ValueError("beside novelty, give further objectives as novelty.objectives")
+        if self.novelty and not self.behaviour:
+            raise ValueError(f"{self.task.id} names no behaviour, so set novelty.behaviour")
+        return self
+
+    def breeding(self, kind: str) -> Breeding:
+        """The settings of one kind of robot's population."""
+        common = self.model_dump(include=set(Breeding.model_fields))
+        own = self.populations.get(kind, Breeding()).model_dump(exclude_unset=True)
+        return Breeding.create(merged(common, own), f"populations.{kind}.")
+
+    def active_stages(self) -> list[ConditionalStage]:
+        """The stages whose `when` fits the task."""
+        options = self.task.options()
+        active = [stage for stage in self.stages if stage.applies_to(options)]
+        if len(active) < min(2, len(self.stages)):
+            name = next(name for stage in self.stages for name in stage.when)
+            values = sorted({str(v) for stage in self.stages for v in stage.when.get(name, ())})
+            raise ValueError(
+                f"there are no stages for task.{name}={options[name]}, only for {', '.join(values)}"
+            )
+        if active:
+            Staging(active)
+        return active
+
+    @property
+    def behaviour(self) -> tuple[str, ...]:
+        """The measures that describe what an individual did."""
+        return tuple((self.novelty and self.novelty.behaviour) or self.task.instance.behaviour)
+
+    def scoring(self) -> Scoring | None:
+        """What selection goes by, if that is more than fitness."""
+        if self.novelty:
+            return Novelty(self.novelty.model_copy(update={"behaviour": self.behaviour}))
+        return Pareto(self.objectives) if self.objectives else None
+
+    def measures(self) -> list[str]:
+        """Every measure that the run will ask its task for."""
+        ranked = self.novelty.objectives if self.novelty else self.objectives
+        return [*self.behaviour, *ranked, *(stage.measure for stage in self.active_stages())]
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that a run cannot change when it resumes, by dotted key."""
+        return flattened(self.model_dump(mode="json", exclude={"generations", "test_trials"}))
+
+    def to_toml(self) -> str:
+        """Every setting, as a file that `load_config` reads back."""
+        table = self.model_dump(mode="json", exclude_none=True)
+        task = {name: value for name, value in table.pop("task").items() if value is not None}
+        return tomli_w.dumps({"task": task, **table})

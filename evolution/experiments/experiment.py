@@ -1,0 +1,129 @@
+"""A run in memory: its populations, its champion so far, and its log."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from evolution.algorithms import Coevolution, Generation, Team
+from evolution.evaluation.controller import Controller
+from evolution.evaluation.evaluator import Evaluator, as_networks
+from evolution.experiments.config import Config
+from evolution.experiments.tables import with_rows
+from evolution.individuals import Measures, State, measure_table
+from evolution.randomness import stream
+from swarm_envs.randomness import Purpose, trial_seeds
+
+
+class Experiment:
+    """Steps a `Coevolution` on a task, as a configuration says.
+
+    Attributes:
+        log: The bytes of `log.csv`, and `behaviours` those of `behaviours.csv`.
+        best: The champion's generation, its `selection_score` or None, and its packed `team`.
+    """
+
+    def __init__(self, config: Config, workers: int | None = None) -> None:
+        self._clock = time.perf_counter()
+        self.config = config
+        self.evaluator = Evaluator(config, workers)
+        built = {k.name: config.breeding(k.name).build(k) for k in self.evaluator.simulator.team}
+        self._decoders = {name: decode for name, (_, decode) in built.items()}
+        self._measures = config.measures()
+        self.coevolution = Coevolution(
+            {name: algorithm for name, (algorithm, _) in built.items()},
+            self._train,
+            seed=config.seed,
+            collaborators=config.collaborators,
+            stages=config.active_stages(),
+            scoring=config.scoring(),
+        )
+        self.best: State = {}
+        self.log = self.behaviours = b""
+
+    @property
+    def generation(self) -> int:
+        """How many generations are done."""
+        return self.coevolution.generation
+
+    def _play(self, teams: Sequence[Team], trials: int, purpose: Purpose, at: int) -> Measures:
+        seeds = trial_seeds(trials, self.config.seed, purpose, at)
+        return self.evaluator.means(as_networks(teams, self._decoders), seeds)
+
+    def _train(self, teams: Sequence[Team], generation: int) -> Measures:
+        measures = self._play(teams, self.config.samples, Purpose.TRAINING, generation)
+        if generation == 0:  # a misspelling in a late stage must not wait for that stage
+            measure_table(measures, ["fitness", *self._measures])
+        return measures
+
+    def step(self) -> dict[str, Any]:
+        """Evolve one generation, and return its row of the log."""
+        steps = self.evaluator.steps
+        record = self.coevolution.step()
+        self.coevolution.logbook.clear()  # `log` has all that it has
+        selection = self._select(record)
+        self._sample_behaviours(record)
+        started, self._clock = self._clock, time.perf_counter()
+        cost = {"steps": self.evaluator.steps - steps, "seconds": round(self._clock - started, 6)}
+        details = {f"best_{name}": value for name, value in record.best_measures.items()}
+        details |= {f"selection_{name}": value for name, value in selection.items()}
+        row = record.row() | cost | details
+        header = self.coevolution.logbook.header
+        self.log = with_rows(self.log, [*header[:4], *cost, *header[4:], *details], [row])
+        return row
+
+    def _select(self, record: Generation) -> dict[str, float]:
+        """Make the generation's best team the champion, unless an earlier one tested better."""
+        team, selection = record.best_team, {}
+        if trials := self.config.selection_trials:
+            means = self._play([team], trials, Purpose.SELECTION, record.generation)
+            selection = {name: float(values[0]) for name, values in means.items()}
+            if self.best and selection["fitness"] < self.best["selection_score"]:
+                return selection
+        self.best = {
+            "generation": record.generation,
+            "selection_score": selection.get("fitness"),
+            "team": {
+                name: algorithm.pack([] if team[name] is None else [team[name]])
+                for name, algorithm in self.coevolution.algorithms.items()
+            },
+        }
+        return selection
+
+    def _sample_behaviours(self, record: Generation) -> None:
+        names = list(dict.fromkeys(["fitness", *self.config.behaviour]))
+        rng = stream(self.config.seed, record.generation, "sample behaviours")
+        rows = []
+        for name, population in record.populations.items():
+            table = measure_table(population.measures, names)
+            for values in rng.permutation(table)[: self.config.behaviour_sample].tolist():
+                cells = {key: f"{value:.6g}" for key, value in zip(names, values, strict=True)}
+                rows.append(cells | {"generation": record.generation, "population": name})
+        self.behaviours = with_rows(self.behaviours, ["generation", "population", *names], rows)
+
+    def champion(self, best: State, **provenance: Any) -> Controller:
+        """The controller for a value that `best` has had."""
+        team = {
+            name: next(iter(algorithm.unpack(best["team"][name])), None)
+            for name, algorithm in self.coevolution.algorithms.items()
+        }
+        networks = {k: None if one is None else self._decoders[k](one) for k, one in team.items()}
+        config = self.config
+        origin = {"seed": config.seed, "generation": best["generation"], "gv": dict(config.gv)}
+        if best["selection_score"] is not None:
+            origin["selection_score"] = best["selection_score"]
+        return Controller(config.task.id, networks, config.task.options(), origin | provenance)
+
+    def state(self) -> State:
+        """All that `restore` needs. Later steps do not change it."""
+        return {
+            "evolution": self.coevolution.state(),
+            "best": self.best,
+            "log": self.log,
+            "behaviours": self.behaviours,
+        }
+
+    def restore(self, state: State) -> None:
+        self.coevolution.restore(state["evolution"])
+        self.champion(state["best"])  # a damaged one is refused now, not when the run ends
+        self.best = state["best"]
+        self.log, self.behaviours = b"" + state["log"], b"" + state["behaviours"]

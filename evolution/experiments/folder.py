@@ -1,0 +1,135 @@
+"""A run's folder. The checkpoint is the run, and every other file can be made again from it."""
+
+import json
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+
+import filelock
+
+from evolution.experiments.checkpoint import read_checkpoint, write_checkpoint
+from evolution.experiments.config import Config
+from evolution.experiments.provenance import code_hash, versions
+from evolution.files import DRAFT, StrPath, blaming, write_atomically
+from evolution.individuals import State
+
+CHECKPOINT = "checkpoint.zip"
+_LOCK = ".lock"
+_LITTER = {_LOCK, ".DS_Store", "Thumbs.db", "desktop.ini"}
+_ELSEWHERE = "choose another folder"
+
+_log = logging.getLogger("evolution")
+
+
+class RunFolder:
+    """A context manager that holds a folder for one run, against every other process."""
+
+    def __init__(self, path: StrPath, config: Config) -> None:
+        self.path, self._config = Path(path), config
+        self._origin = {"task_code": code_hash(config.task.instance), "versions": [versions()]}
+        self._lock = filelock.FileLock(self.path / _LOCK, blocking=False)
+        self._written: dict[str, tuple[bytes, tuple[int, int]]] = {}
+        self._held_elsewhere: set[str] = set()
+
+    def __enter__(self) -> Self:
+        if self.path.exists() and not self.path.is_dir():
+            raise NotADirectoryError(f"{self.path} is a file, not a folder")
+        self.path.mkdir(parents=True, exist_ok=True)
+        names = {file.name for file in self.path.iterdir()} - _LITTER
+        drafts = set(filter(DRAFT.fullmatch, names))
+        if names - drafts and not (self.path / CHECKPOINT).exists():
+            raise FileExistsError(f"{self.path} has files in it, but no {CHECKPOINT}; {_ELSEWHERE}")
+        try:
+            self._lock.acquire()
+        except filelock.Timeout:
+            raise BlockingIOError(f"another process is running in {self.path}") from None
+        for name in drafts:  # left by a process that was killed
+            (self.path / name).unlink(missing_ok=True)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+    def resume(self, restore: Callable[[State], None]) -> None:
+        """Hand the saved state to `restore`, if there is one. A different run is refused."""
+        path = self.path / CHECKPOINT
+        if not path.exists():
+            return
+        with blaming(path):
+            saved = read_checkpoint(path)
+            try:
+                obstacle = self._difference(saved)
+                if not obstacle:
+                    restore(saved["state"])
+                    self._add_versions(saved["versions"])
+            except (AttributeError, LookupError, TypeError):
+                raise ValueError("it is damaged") from None
+        if obstacle:
+            raise FileExistsError(f"{self.path} holds {obstacle}; {_ELSEWHERE}")
+
+    def _difference(self, saved: State) -> str | None:
+        old, new = saved["config"], self._config.identity()
+        for key in sorted(old | new, key=lambda key: key != "task.id"):
+            if old.get(key) != new.get(key):
+                was, now = (json.dumps(one[key]) if key in one else "unset" for one in (old, new))
+                return f"a different run, in which {key} is {was:.60}, not {now:.60}"
+        if saved["task_code"] != self._origin["task_code"]:
+            return "a run made with other code for the task or the simulator, or another Python"
+        if (done := saved["state"]["evolution"]["generation"]) > self._config.generations:
+            return f"{done:,} generations already, more than the {self._config.generations:,} asked"
+        return None
+
+    def _add_versions(self, earlier: list[dict[str, str]]) -> None:
+        changed = [name for name, now in versions().items() if earlier[-1].get(name) != now]
+        if changed:
+            _log.warning(
+                "This run began with another version of %s, so it may not equal an unbroken one.",
+                ", ".join(changed),
+            )
+        self._origin["versions"] = [*earlier, versions()] if changed else earlier
+
+    def save(self, state: State) -> None:
+        """Replace the checkpoint."""
+        saved = {"config": self._config.identity(), **self._origin, "state": state}
+        write_checkpoint(self.path / CHECKPOINT, saved)
+
+    def describe(self) -> None:
+        """Write the run's configuration, and what it was made with."""
+        self.write("config.toml", self._config.to_toml().encode())
+        self.write("provenance.json", json.dumps(self._origin, indent=1).encode() + b"\n")
+
+    def write(self, name: str, data: bytes) -> None:
+        """Bring a file up to date. One that another program holds is left for the next time."""
+        try:
+            self._update(name, data)
+        except PermissionError:
+            if name not in self._held_elsewhere:
+                _log.warning(
+                    "Cannot write %s; is it open in another program? Nothing is lost: once it is "
+                    "free, this run or the same command brings it up to date.",
+                    self.path / name,
+                )
+            self._held_elsewhere.add(name)
+
+    def _update(self, name: str, data: bytes) -> None:
+        path = self.path / name
+        ours, stamp = self._written.pop(name, (b"", None))
+        found = _stamp(path)
+        if found and found == stamp and data.startswith(ours):
+            if len(data) > len(ours):  # appending lets `tail -f` follow a log
+                with path.open("ab") as file:
+                    file.write(data[len(ours) :])
+        elif not (found and found[0] == len(data) and path.read_bytes() == data):
+            write_atomically(path, data)
+        if stamp := _stamp(path):
+            self._written[name] = data, stamp
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    """What changes when someone else saves a file."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_size, status.st_mtime_ns

@@ -1,0 +1,61 @@
+"""What a finished run returns."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from deap import tools
+
+from evolution.evaluation.controller import Controller
+from evolution.evaluation.scores import Scores
+from evolution.experiments.config import Config
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    config: Config
+    champion: Controller
+    scores: dict[str, Scores]
+    """The champion's test on "pymunk" and on "compiled", with the same fresh trials."""
+    log: tools.Logbook
+    """A dict for each generation: `log.select("best")` is a column."""
+    behaviours: tools.Logbook
+    """A dict for each individual of the random sample."""
+    folder: Path | None
+
+    @property
+    def score(self) -> float:
+        """The run's score: the champion's mean on pymunk."""
+        return self.scores["pymunk"].mean
+
+    @property
+    def selection_score(self) -> float | None:
+        """The highest of the generations' tests, if there were any. It is biased upward."""
+        return self.champion.provenance.get("selection_score")
+
+    def plot(self) -> "Figure":
+        """The learning curve."""
+        from evolution.experiments.pictures import learning_curve  # matplotlib is slow to import
+
+        return learning_curve(self)
+
+    def __repr__(self) -> str:
+        steps, seconds = map(sum, self.log.select("steps", "seconds"))
+        lines = [
+            f"{self.config.task.id}, seed {self.config.seed}: {len(self.log):,} generations, "
+            f"{steps:,} steps in {seconds:.1f} s",
+            f"The champion is the best of generation {self.champion.provenance['generation']}.",
+        ]
+        if self.selection_score is not None:
+            lines.append(
+                f"It was picked for {self.selection_score:.2f} on {self.config.selection_trials:,} "
+                "trials, the run's highest such test, which is biased upward."
+            )
+        lines.append(f"On {self.config.test_trials:,} fresh trials, without noise or GV:")
+        lines += [f"  {name:9} {scores.headline()}" for name, scores in self.scores.items()]
+        if self.folder:
+            lines.append(f"Saved in {self.folder}")
+        return "\n".join(lines)

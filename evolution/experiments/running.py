@@ -1,0 +1,145 @@
+"""A run from start to finish: resume, evolve, test the champion, and save along the way."""
+
+import time
+from contextlib import nullcontext
+from typing import Any
+
+from evolution.evaluation.conditions import Conditions
+from evolution.evaluation.controller import CHAMPION, Controller
+from evolution.evaluation.scores import Scores, evaluate
+from evolution.experiments.experiment import Experiment
+from evolution.experiments.folder import RunFolder
+from evolution.experiments.loading import ConfigSource, load_config
+from evolution.experiments.provenance import versions
+from evolution.experiments.result import Result
+from evolution.experiments.tables import as_logbook
+from evolution.files import StrPath
+from evolution.individuals import State, as_measures
+from evolution.progress import progress_bar
+
+CHECKPOINT_SECONDS = 1.0
+CURVE = "curve.png"
+_MOST_TIME_SAVING = 0.02  # a slow disk or a long log makes checkpoints rarer
+_TEST_SEED = 0  # `evaluate`'s default, which therefore replays a champion's recorded score
+
+
+def run(
+    config: ConfigSource,
+    /,
+    *,
+    out: StrPath | None = None,
+    workers: int | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Result:
+    """Evolve a controller, and test it on both physics.
+
+    Args:
+        config: A preset's name, a TOML file, a registered task's id, a dict or a `Config`.
+        out: A folder to keep the run in. The same call resumes it there, and a higher
+            `generations` extends it.
+        workers: Threads to simulate on, by default one for each core. No result depends on it.
+        settings: Overrides, as in `seed=3, task={"n_robots": 5}`. Keys may be dotted.
+    """
+    experiment = Experiment(load_config(config, **settings), workers)
+    with nullcontext() if out is None else RunFolder(out, experiment.config) as folder:
+        return _Run(experiment, folder, progress).finish()
+
+
+class _Run:
+    def __init__(self, experiment: Experiment, folder: RunFolder | None, progress: bool) -> None:
+        self.experiment, self.config = experiment, experiment.config
+        self.folder, self.progress = folder, progress
+        self.scores: dict[str, Scores] = {}
+        if folder:
+            folder.resume(self._restore)
+
+    def _restore(self, state: State) -> None:
+        self.experiment.restore(state)
+        trials = self.config.test_trials
+        if self.experiment.generation == self.config.generations:
+            for physics, measures in state.get("tests", {}).items():
+                if len(measures["fitness"]) == trials:
+                    conditions = Conditions.of_test(self.config.task.table(), physics, {})
+                    saved = as_measures(measures, trials)
+                    self.scores[physics] = Scores(saved, conditions, _TEST_SEED)
+
+    def finish(self) -> Result:
+        tested = bool(self.scores)
+        if not tested:
+            self._evolve()
+            self._test()
+        state = self.experiment.state()
+        log, behaviours = as_logbook(state["log"]), as_logbook(state["behaviours"])
+        path = self.folder.path if self.folder else None
+        result = Result(self.config, self._champion(state), self.scores, log, behaviours, path)
+        if self.folder:
+            if not (tested and (self.folder.path / CURVE).exists()):
+                _draw(result, self.folder)
+            if not tested:
+                tests = {physics: scores.measures for physics, scores in self.scores.items()}
+                self.folder.save({**state, "tests": tests})
+            self._publish(state, self.folder)
+        return result
+
+    def _evolve(self) -> None:
+        experiment, total = self.experiment, self.config.generations
+        unsaved, due = None, 0.0
+        shown = self.progress and experiment.generation < total
+        with progress_bar("Generation", total, shown=shown, done=experiment.generation) as bar:
+            try:
+                while experiment.generation < total:
+                    row = experiment.step()
+                    if self.folder:
+                        # Ctrl-C can come in the middle of a step, so keep the state between two.
+                        unsaved = experiment.state()
+                        if time.monotonic() >= due:
+                            state, unsaved = unsaved, None
+                            due = self._checkpoint(state, self.folder)
+                    bar.set_postfix_str(f"best {row['best']:.2f}", refresh=False)
+                    bar.update()
+            finally:
+                if self.folder and unsaved:
+                    self._checkpoint(unsaved, self.folder)
+
+    def _checkpoint(self, state: State, folder: RunFolder) -> float:
+        """Save the state, and return the time at which to do so again."""
+        started = time.monotonic()
+        folder.save(state)
+        self._publish(state, folder)
+        return started + max(CHECKPOINT_SECONDS, (time.monotonic() - started) / _MOST_TIME_SAVING)
+
+    def _publish(self, state: State, folder: RunFolder) -> None:
+        folder.describe()
+        folder.write(CHAMPION, self._champion(state).to_bytes())
+        folder.write("behaviours.csv", state["behaviours"])
+        folder.write("log.csv", state["log"])
+
+    def _test(self) -> None:
+        champion = self.experiment.champion(self.experiment.best)
+        self.scores = {
+            physics: evaluate(
+                champion,
+                trials=self.config.test_trials,
+                seed=_TEST_SEED,
+                physics=physics,
+                workers=self.experiment.evaluator.workers,
+                progress=self.progress and physics == "pymunk",
+            )
+            for physics in ("pymunk", "compiled")
+        }
+
+    def _champion(self, state: State) -> Controller:
+        provenance: dict[str, Any] = {"swarm-evo": versions()["swarm-evo"]}
+        if self.scores:
+            means = {physics: scores.mean for physics, scores in self.scores.items()}
+            provenance["test"] = {"trials": self.config.test_trials, "seed": _TEST_SEED, **means}
+        return self.experiment.champion(state["best"], **provenance)
+
+
+def _draw(result: Result, folder: RunFolder) -> None:
+    from evolution.experiments.pictures import network_drawings, png  # slow to import
+
+    for kind, figure in network_drawings(result.champion).items():
+        folder.write(f"network-{kind}.png", png(figure))
+    folder.write(CURVE, png(result.plot()))

@@ -1,0 +1,63 @@
+"""Changes to nested options, as `--set KEY=VALUE` and keyword arguments give them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pydantic import BaseModel
+
+from evolution.files import parse_toml
+
+
+def parse_settings(texts: Iterable[str]) -> dict[str, Any]:
+    """Each `KEY=VALUE`, the value read as TOML, or as text if it is not TOML."""
+    settings = {}
+    for text in texts:
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not (key and equals and value):
+            raise ValueError(f"a setting is KEY=VALUE, as in generations=50, not {text!r:.60}")
+        try:
+            settings[key] = parse_toml(f"value = {value}")["value"]
+        except (ValueError, RecursionError):
+            settings[key] = value
+    return settings
+
+
+def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Later layers over earlier ones, table by table. A key may be dotted, as `gv.fraction` is.
+
+    A number in a key picks a list's entry, and `task="ID"` is short for `task.id="ID"`.
+    """
+    result: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in layer.items():
+            if key == "task" and isinstance(value, str):
+                key = "task.id"
+            result = _over(result, {key: value})
+    return result
+
+
+def _over(old: Any, new: Any) -> Any:
+    if isinstance(new, BaseModel):
+        new = new.model_dump(exclude_unset=True)
+    if not isinstance(new, Mapping):
+        return new
+    result: Any = old.copy() if isinstance(old, dict | list) else {}
+    for path, value in new.items():
+        key, dot, rest = str(path).partition(".")
+        change = {rest: value} if dot else value
+        if isinstance(result, dict):
+            result[key] = _over(result.get(key), change)
+        elif key.isdecimal() and int(key) < len(result):
+            result[int(key)] = _over(result[int(key)], change)
+        else:
+            raise ValueError(f"a list of {len(result)}, counted from 0, has no entry {key!r}")
+    return result
+
+
+def flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Every value under its dotted key."""
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        nested = isinstance(value, Mapping) and value
+        flat |= flattened(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
+    return flat
