@@ -73,3 +73,5 @@ def task_class(task_id: str) -> "type[Task]":
 
 _add("SwarmAggregation-v0", "swarm_envs.tasks.aggregation:Aggregation")
 _add("AerialGroundCollection-v0", "swarm_envs.tasks.item_collection:ItemCollection")
+_add("SwarmForaging-v0", "swarm_envs.tasks.foraging:Foraging")
+_add("SwarmFlocking-v0", "swarm_envs.tasks.flocking:Flocking")

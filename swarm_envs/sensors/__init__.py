@@ -1,6 +1,7 @@
 """Sensors for a task's robots."""
 
 from swarm_envs.sensors.cameras import DownwardCamera, UpwardCamera, camera_reach, seen_from_above
+from swarm_envs.sensors.headings import NeighbourHeading
 from swarm_envs.sensors.own import Altimeter, Homing, OwnSensor, StateSensor
 from swarm_envs.sensors.rings import Presence, Proximity, Ring
 from swarm_envs.sensors.walls import WallSensor
@@ -9,6 +10,7 @@ __all__ = [
     "Altimeter",
     "DownwardCamera",
     "Homing",
+    "NeighbourHeading",
     "OwnSensor",
     "Presence",
     "Proximity",

@@ -1,0 +1,99 @@
+"""Foraging: fetch items to a nest, with a light to call the others."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from swarm_envs.placement import scatter
+from swarm_envs.randomness import uniform
+from swarm_envs.rendering import palette
+from swarm_envs.sensors import Homing, Proximity, StateSensor
+from swarm_envs.task import Robot, WalledTask, World
+from swarm_envs.touch import ItemTouch
+from swarm_envs.world import Part, Robots, State
+
+if TYPE_CHECKING:
+    from swarm_envs.rendering.picture import Picture
+
+
+class Foraging(WalledTask):
+    """Items grow in one patch, and robots carry them one at a time to the nest in the middle.
+
+    The reward is the number of items delivered in the step. A robot's third action switches a
+    light, which the others see from further off than they see items.
+    """
+
+    n_robots: int = 10
+    n_items: int = Field(8, ge=1, le=1000, description="Number of places where an item grows")
+    item_radius: float = Field(0.025, gt=0, le=10, description="Metres")
+    patch_radius: float = Field(0.4, gt=0, le=1e4, description="Metres")
+    nest_radius: float = Field(0.4, gt=0, le=1e4, description="Metres")
+    regrowth: float = Field(0.1, ge=0, le=1, description="Chance a step that a place is restocked")
+    item_range: float = Field(1.0, ge=0.001, le=1e4, description="Of the item sensor, metres")
+    light_range: float = Field(3.0, ge=0.001, le=1e4, description="Of the light sensor, metres")
+
+    robot_state: ClassVar[State] = {"carrying": int, "light": int}
+    world_state: ClassVar[State] = {"delivered": int, "carriers": int, "lights": int}
+    info = ("delivered",)
+    behaviour = ("carrying", "lit")
+
+    def item_count(self) -> int:
+        return self.n_items
+
+    def parts(self) -> Sequence[Part]:
+        return [ItemTouch(distance=self.robot_radius + self.item_radius)]
+
+    def team(self) -> Sequence[Robots]:
+        sensors = (
+            Proximity("items", sectors=self.robot_sectors, range=self.item_range),
+            Proximity("robots", sectors=self.robot_sectors, range=self.light_range, only="light"),
+            Homing(x=0, y=0, scale=max(self.arena_size) / 2),
+            StateSensor("carrying"),
+        )
+        return [self.swarm(*sensors, signals=["light"])]
+
+    def place(self, world: World, rng: np.random.Generator) -> None:
+        def remote(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+            return np.hypot(x, y) > max(self.nest_radius, world.half_side / 2)
+
+        def in_patch(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+            return remote(x, y) & (np.hypot(x - first.x, y - first.y) < self.patch_radius)
+
+        super().place(world, rng)
+        first = world.items[0]
+        scatter(world, world.items[:1], rng, radius=self.item_radius, allowed=remote)
+        scatter(world, world.items[1:], rng, radius=self.item_radius, allowed=in_patch)
+
+    def act(self, world: World, robot: Robot) -> None:
+        robot.light = robot.action[2] > 0
+
+    def score(self, world: World) -> float:
+        delivered = lights = 0
+        for robot in world.robots:
+            lights += robot.light
+            if robot.carrying:
+                if robot.x * robot.x + robot.y * robot.y < self.nest_radius * self.nest_radius:
+                    robot.carrying = 0
+                    delivered += 1
+            elif robot.touched_item >= 0 and world.items[robot.touched_item].present:
+                world.items[robot.touched_item].present, robot.carrying = 0, 1
+                world.carriers += 1
+        if uniform(world) < self.regrowth:
+            world.items[int(uniform(world) * self.n_items)].present = 1
+        world.delivered += delivered
+        world.carriers -= delivered
+        world.lights = lights
+        return delivered
+
+    def summarise(self, world: World, mean: Any) -> dict[str, np.ndarray]:
+        return {"carrying": mean.carriers / self.n_robots, "lit": mean.lights / self.n_robots}
+
+    def draw(self, world: World, picture: "Picture") -> None:
+        picture.canvas.disc(0, 0, self.nest_radius, palette.ZONE, 0.15)
+        for robot in world.robots:
+            if robot.carrying:
+                picture.canvas.ring(robot.x, robot.y, 1.5 * self.robot_radius, palette.ITEM)
+        picture.highlight(world.robots.light != 0)
+        picture.note = f"delivered {world.delivered}"
