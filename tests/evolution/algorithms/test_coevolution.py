@@ -189,7 +189,7 @@ def test_scoring_steers_selection_but_not_representatives_or_champions():
         ({"fitness": [np.nan] * 10}, "'fitness' is NaN"),
         ({"fitness": [1] * 9}, "needs 10 rows"),
         ({"fitness": np.ones((10, 2))}, "one number a row"),
-        ({"score": [1] * 10}, "no measure 'fitness'; there are: score"),
+        ({"score": [1] * 10}, "unknown measure 'fitness'; choose from score"),
         ([None] * 10, "must return a number"),
         ([{"fitness": 1}] * 9 + [{"score": 1}], "the same measures"),
     ],

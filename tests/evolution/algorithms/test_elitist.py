@@ -42,7 +42,7 @@ def test_any_size_keeps_five_percent(size, elites):
 
 @pytest.mark.parametrize("stock", [False, True])
 def test_genes_stay_bounded_whichever_operators_made_them(stock):
-    options = ElitistOptions(bound=1, mutation_sigma=5, mutation_rate=1, crossover_rate=stock)
+    options = ElitistOptions(bound=1, mutation_sigma=5, mutation_rate=1, crossover_rate=int(stock))
     algorithm = Elitist(size=40, genes=6, options=options)
     if stock:
         algorithm.toolbox.register("select", tools.selTournament, tournsize=3)

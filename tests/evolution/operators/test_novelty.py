@@ -132,7 +132,7 @@ def test_it_leads_a_plain_deap_loop_out_of_a_trap(method):
         (lambda: NoveltyOptions(behaviour=[]), "behaviour"),
         (lambda: make(objectives=["height"]), "nsga2"),
         (lambda: Pareto("fitness"), "a list of measure names"),
-        (lambda: make()([Individual()], {"fitness": [1]}), "no measure 'x'"),
+        (lambda: make()([Individual()], {"fitness": [1]}), "unknown measure 'x'"),
         (lambda: make()([Individual()], {"fitness": [1], "x": [np.nan]}), "'x' is NaN"),
     ],
 )
