@@ -4,6 +4,7 @@ It needs no source file, so it works for a notebook's cells, and it ignores line
 """
 
 import dis
+import functools
 import hashlib
 import sys
 from collections.abc import Iterator
@@ -40,14 +41,16 @@ def names_in(function: FunctionType) -> list[str]:
     return sorted({name for code in _code_objects(function.__code__) for name in code.co_names})
 
 
+@functools.lru_cache(maxsize=4096)
+def _global_names(code: CodeType) -> list[str]:
+    steps = (step for inner in _code_objects(code) for step in dis.get_instructions(inner))
+    return [step.argval for step in steps if step.opname == "LOAD_GLOBAL"]
+
+
 def globals_of(function: FunctionType) -> dict[str, Any]:
     """The globals that a function reads."""
-    return {
-        step.argval: function.__globals__[step.argval]
-        for code in _code_objects(function.__code__)
-        for step in dis.get_instructions(code)
-        if step.opname == "LOAD_GLOBAL" and step.argval in function.__globals__
-    }
+    scope = function.__globals__
+    return {name: scope[name] for name in _global_names(function.__code__) if name in scope}
 
 
 def is_namespace(value: Any) -> bool:
