@@ -1,10 +1,9 @@
 """Tasks by id. Registering one gives it every interface."""
 
-import functools
-import importlib
+import pkgutil
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import gymnasium
 import pettingzoo
@@ -18,14 +17,13 @@ _TaskClass = TypeVar("_TaskClass", bound="type[Task]")
 _tasks: dict[str, "type[Task] | str"] = {}
 
 
-def _build(adapter: str, task: "type[Task] | str", /, **options: Any) -> Any:
-    """Adapters and built-in tasks are imported on first use, which keeps start-up short."""
-    return _load(adapter)(_load(task) if isinstance(task, str) else task, **options)
+class TaskId(str):
+    """The id of a user's task, as a spec holds it.
 
+    As text it suits JSON, and pickled it brings the class to workers that never registered it.
+    """
 
-def _load(path: str) -> Any:
-    module, _, name = path.partition(":")
-    return getattr(importlib.import_module(module), name)
+    definition: "type[Task]"
 
 
 def _add(task_id: str, task: "type[Task] | str") -> None:
@@ -38,14 +36,20 @@ def _add(task_id: str, task: "type[Task] | str") -> None:
             registry.pop(task_id, None)
     _tasks[task_id] = task
 
-    def builder(adapter: str) -> Callable[..., Any]:
-        return functools.partial(_build, f"swarm_envs.api.{adapter}", task)
-
+    name = task_id
+    if not isinstance(task, str):
+        name = TaskId(task_id)
+        name.definition = task
+    # Adapters and built-in tasks are named, not imported, which keeps start-up short.
+    api, kwargs = "swarm_envs.api", {"task": name}
     gymnasium.register(
-        task_id, builder("single:SwarmEnv"), vector_entry_point=builder("vector:SwarmVectorEnv")
+        task_id,
+        f"{api}.single:SwarmEnv",
+        vector_entry_point=f"{api}.vector:SwarmVectorEnv",
+        kwargs=kwargs,
     )
-    pettingzoo.register("parallel", task_id, builder("parallel:SwarmParallelEnv"))
-    pettingzoo.register("aec", task_id, builder("aec:SwarmAECEnv"))
+    pettingzoo.register("parallel", task_id, f"{api}.parallel:SwarmParallelEnv", kwargs=kwargs)
+    pettingzoo.register("aec", task_id, f"{api}.aec:SwarmAECEnv", kwargs=kwargs)
 
 
 def register(task_id: str) -> Callable[[_TaskClass], _TaskClass]:
@@ -68,7 +72,7 @@ def task_class(task_id: str) -> "type[Task]":
     if task_id not in _tasks:
         raise ValueError(unknown("task", task_id, _tasks))
     task = _tasks[task_id]
-    return _load(task) if isinstance(task, str) else task
+    return pkgutil.resolve_name(task) if isinstance(task, str) else task
 
 
 _add("SwarmAggregation-v0", "swarm_envs.tasks.aggregation:Aggregation")

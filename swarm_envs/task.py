@@ -41,6 +41,8 @@ class Task(Options):
     """The fields of the world that a step's info reports."""
     behaviour: ClassVar[Sequence[str]] = ()
     """The results of `summarise` that novelty search compares by default."""
+    flat_spaces: ClassVar[bool] = False
+    """Whether Gymnasium's arrays are flat even with one kind of robot, as they are with several."""
 
     @abstractmethod
     def team(self) -> Sequence[Robots]:

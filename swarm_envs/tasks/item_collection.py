@@ -74,6 +74,7 @@ class ItemCollection(Task):
     }
     info = ("items_collected", "within_range")
     behaviour = ("items", "within_range", "separation", "item_distance")
+    flat_spaces = True
 
     @model_validator(mode="after")
     def _drag_slows(self) -> Self:

@@ -1,0 +1,137 @@
+"""What the batched interfaces share: seeds for each slot, masked resets and autoresets."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+
+from swarm_envs.api import scenes
+from swarm_envs.api.base import Adapter, TaskLike
+from swarm_envs.engine.records import View
+from swarm_envs.errors import unknown
+from swarm_envs.options import spelling
+from swarm_envs.randomness import check_seed
+
+Seeds = int | Sequence[int | None] | np.ndarray | None
+
+
+class Final(NamedTuple):
+    """The last moment of episodes that were replaced in the step in which they ended."""
+
+    mask: np.ndarray
+    observations: np.ndarray
+    """Flat, with a row for each slot in the mask, as has `states`."""
+    states: np.ndarray
+    infos: dict[str, np.ndarray]
+
+
+def masked(infos: Mapping[str, np.ndarray], mask: np.ndarray | None) -> dict[str, Any]:
+    """Infos in Gymnasium's form: beside each key, `_key` marks the slots that have it."""
+    result = {}
+    for name, values in infos.items():
+        result[name] = values if mask is None else np.where(mask, values, 0)
+        result[f"_{name}"] = np.ones(len(values), bool) if mask is None else mask.copy()
+    return result
+
+
+def _autoreset_mode(given: Any) -> AutoresetMode:
+    modes = {spelling(mode.name): mode for mode in AutoresetMode}
+    for name, mode in modes.items():
+        if given in (mode, mode.value) or spelling(str(given)) == name:
+            return mode
+    raise ValueError(unknown("autoreset_mode", given, modes))
+
+
+class Arenas(Adapter):
+    """`num_envs` slots that each play one episode after another."""
+
+    def __init__(
+        self,
+        task: TaskLike,
+        num_envs: int = 1,
+        *,
+        physics: str = "compiled",
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **options: Any,
+    ) -> None:
+        if isinstance(num_envs, bool) or not isinstance(num_envs, Integral) or num_envs < 1:
+            raise ValueError(f"num_envs must be a whole number, 1 or more, not {num_envs!r}")
+        self.num_envs, self.autoreset_mode = int(num_envs), _autoreset_mode(autoreset_mode)
+        Adapter.__init__(
+            self, task, self.num_envs, physics, options, ("num_envs", "autoreset_mode")
+        )
+        self.metadata["autoreset_mode"] = self.autoreset_mode
+        self.agents = list(self.possible_agents)
+
+    @property
+    def episode_seeds(self) -> list[int | None]:
+        """For each slot, the seed that replays its present episode."""
+        return list(self._episodes.seeds)
+
+    @property
+    def world(self) -> View:
+        """A copy of the episodes' fields, each with the slots as its first axis."""
+        return self._episodes.worlds()
+
+    @property
+    def poses(self) -> np.ndarray:
+        """(x, y, heading) by slot and agent."""
+        return scenes.poses_of(self.world)
+
+    @property
+    def altitude(self) -> np.ndarray:
+        """The flier's altitude by slot, and by flier if there are several."""
+        return scenes.altitude_of(self.world, self._episodes.simulator)
+
+    @property
+    def items(self) -> list[np.ndarray]:
+        """For each slot, a row (x, y) for each item that is still there."""
+        return [scenes.items_of(self._episodes.world(slot)) for slot in range(self.num_envs)]
+
+    def state(self) -> np.ndarray:
+        """A row of `state_space` for each slot."""
+        return self._episodes.state()
+
+    def render(self) -> Any:
+        """A tuple with each slot's picture in the "rgb_array" mode."""
+        return tuple(self._frame(slot) for slot in range(self.num_envs))
+
+    def _reset_slots(self, seed: Seeds, options: Mapping[str, Any] | None) -> dict[str, Any]:
+        """Reset all slots or those of `options["reset_mask"]`, and give the infos."""
+        count = self.num_envs
+        if seed is None:
+            seeds: Any = [None] * count
+        elif np.ndim(seed) == 0:
+            seeds = range(check_seed(seed), check_seed(seed) + count)
+        elif len(seeds := seed) != count:
+            raise ValueError(f"give one seed or one for each of {count} slots, not {len(seeds)}")
+        slots, mask = self._episodes.slots, None
+        if isinstance(options, Mapping) and "reset_mask" in options:
+            mask = np.asarray(options["reset_mask"])
+            if mask.shape != (count,) or mask.dtype != bool or not mask.any():
+                raise ValueError(f"reset_mask must be {count} booleans, at least one of them true")
+            if not mask.all():
+                self._episodes.check_begun("resetting only some slots")
+            slots = np.flatnonzero(mask)
+        self._begin(slots, [seeds[slot] for slot in slots.tolist()], options)
+        return masked(self._episodes.infos(), mask)
+
+    def _check_ready(self) -> None:
+        if self.autoreset_mode is AutoresetMode.DISABLED:
+            self._episodes.check_running()
+        self._episodes.check_begun("step()")
+
+    def _step_slots(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, Final | None]:
+        """Step and autoreset: rewards, rows (terminated, truncated), and what was replaced."""
+        episodes, final = self._episodes, None
+        due = np.flatnonzero(episodes.idle) if episodes.idle_count else None
+        rewards, ends = self._advance(actions)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and episodes.idle_count:
+            due = np.flatnonzero(episodes.idle)
+            last = episodes.observations(due), episodes.state(due), episodes.infos()
+            final = Final(episodes.idle.copy(), *last)
+        if due is not None:
+            self._begin(due, [None] * len(due))
+        return rewards, ends, final

@@ -1,0 +1,189 @@
+"""The core of every interface: some episodes of one task, which are stepped together."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from swarm_envs.api.ports import Ports
+from swarm_envs.api.scenes import Scene
+from swarm_envs.api.tables import Tables
+from swarm_envs.api.transfer import transfers
+from swarm_envs.engine.lanes import LANES
+from swarm_envs.engine.records import View, columns
+from swarm_envs.simulator import Physics, Simulator, Stepper
+from swarm_envs.task import Task
+
+
+def _refit(states: np.ndarray, simulator: Simulator) -> np.ndarray:
+    """States (episodes, rows) for a simulator that may hold more or fewer items. More are absent."""
+    rows = simulator.state_rows
+    fitted = np.zeros((len(states), rows), np.float32)
+    fitted[:, : states.shape[1]] = states[:, :rows]
+    for row, word in simulator.layout.constants.items():
+        if row < rows:
+            fitted.view(np.int32)[:, row] = word
+    return fitted
+
+
+class Episodes:
+    """`count` slots, each with an episode. Arrays are flat, with one row a slot.
+
+    A slot whose episode has ended, or not begun, is `idle`: steps pass it by.
+    """
+
+    def __init__(self, task: Task, count: int, physics: Physics) -> None:
+        self.count, self.physics = count, physics
+        self.slots = np.arange(count)
+        self.seeds: list[int | None] = [None] * count
+        self.idle, self.idle_count = np.ones(count, bool), count
+        self._item_counts = np.zeros(count, int)
+        self._build(task, task.item_count(), None)
+        self.ports = Ports(self.simulator.team, self.simulator.agents, task.flat_spaces)
+
+    def _build(self, task: Task, item_count: int, states: np.ndarray | None) -> None:
+        """Make packs that hold this many items, and move any episodes into them."""
+        if task is not getattr(self, "task", None):
+            self._placer = Simulator(task)  # `place` expects the task's own number of items
+        usual = item_count == task.item_count()
+        self.task = task
+        self.simulator = simulator = self._placer if usual else Simulator(task, item_count)
+        self.tables, self._stepper = Tables(simulator), Stepper(simulator, self.physics)
+        self._transfers = transfers()
+        self._packs = simulator.layout.allocate(math.ceil(self.count / LANES))
+        self._words, self._scratch = self._packs.view(np.int32), self._packs[:0]
+        self._spaces: dict[int, Any] = {}
+        if states is not None:
+            self._insert(self.slots, _refit(states, simulator))
+
+    def _insert(self, slots: np.ndarray, states: np.ndarray) -> None:
+        columns(self._packs)[slots // LANES, slots % LANES, : states.shape[1]] = states
+        if self.physics == "pymunk":
+            for slot in slots[~self.idle[slots]].tolist():
+                self._spaces[slot] = self._stepper.space(self._column(slot))
+
+    def _column(self, slot: int) -> np.ndarray:
+        return self._packs[slot // LANES, :, slot % LANES]
+
+    def _states(self) -> np.ndarray:
+        rows = self.simulator.state_rows
+        return columns(self._packs)[self.slots // LANES, self.slots % LANES, :rows]
+
+    def change_task(self, task: Task) -> None:
+        """Carry on under options that leave the robots, the items and the fields as they are."""
+        self._build(task, self.simulator.groups["items"].count, self._states())
+
+    def reset(
+        self, slots: np.ndarray, seeds: Sequence[int], options: Mapping[str, Any] | None = None
+    ) -> None:
+        """Begin the episode of a seed in each of some slots, with the scene in `options`."""
+        scene = Scene.parse(options, self._placer)
+        starts = np.stack([self._placer.start(seed) for seed in seeds])
+        self._item_counts[slots] = (
+            self.task.item_count() if scene.items is None else len(scene.items)
+        )
+        if (needed := int(self._item_counts.max())) != self.simulator.groups["items"].count:
+            self._build(self.task, needed, self._states())
+        if self.simulator is not self._placer:
+            starts = _refit(starts, self.simulator)
+        if options:
+            scene.arrange(starts, self.simulator)
+        starts = self._sense(starts)
+        self.idle[slots] = False
+        self.idle_count = np.count_nonzero(self.idle)
+        self._insert(slots, starts)
+        for slot, seed in zip(slots.tolist(), seeds, strict=True):
+            self.seeds[slot] = seed
+
+    def _sense(self, starts: np.ndarray) -> np.ndarray:
+        """Measure and sense apart from the running episodes, whose hooks must not run twice."""
+        needed = math.ceil(len(starts) / LANES)
+        if len(self._scratch) < needed:
+            self._scratch = self.simulator.layout.allocate(needed)
+        lanes = columns(self._scratch[:needed])[..., : starts.shape[1]]
+        self.simulator.view(lanes).live = 0
+        place = np.divmod(self.slots[: len(starts)], LANES)
+        lanes[place] = starts
+        self._stepper.begin(self._scratch[:needed])
+        return lanes[place]
+
+    def check_begun(self, doing: str) -> None:
+        """Refuse to go on while a slot has never had an episode."""
+        if self.idle_count and None in self.seeds:
+            raise ResetNeeded(f"call reset() before {doing}")
+
+    def check_running(self) -> None:
+        """Refuse to go on while a slot is idle."""
+        if self.idle_count:
+            self.check_begun("step()")
+            where = f" in slot {self.idle.argmax()}" if self.count > 1 else ""
+            raise ResetNeeded(f"the episode{where} has ended; call reset() before step()")
+
+    def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Play one step of float64 actions. Returns rewards, and rows (terminated, truncated)."""
+        _, load, judge = self._transfers
+        if (slot := load(self._packs, self.tables.actions, actions)) >= 0:
+            where = f"in slot {slot}, " if self.count > 1 else ""
+            raise ValueError(where + self.ports.not_finite(actions[slot]))
+        self._stepper.advance(self._packs, list(self._spaces.values()))
+        rewards, ends = np.zeros(self.count), np.zeros((2, self.count), bool)
+        if ended := judge(self._packs, self.task.max_cycles, rewards, ends):
+            self.idle |= ends[0] | ends[1]
+            self.idle_count += ended
+            self._spaces = {slot: s for slot, s in self._spaces.items() if not self.idle[slot]}
+        return rewards, ends
+
+    def _gather(self, rows: np.ndarray, slots: np.ndarray | None) -> np.ndarray:
+        slots = self.slots if slots is None else slots
+        words = np.empty((len(slots), len(rows)), np.int32)
+        self._transfers.gather(self._words, rows, slots, words)
+        return words
+
+    def observations(self, slots: np.ndarray | None = None) -> np.ndarray:
+        """A new array of all slots' observations, or of some."""
+        return self._gather(self.tables.observations, slots).view(np.float32)
+
+    def state(self, slots: np.ndarray | None = None) -> np.ndarray:
+        """A new array of all slots' global states, or of some."""
+        self.check_begun("state()")
+        return self.tables.decode_state(self._gather(self.tables.state, slots))
+
+    def info(self) -> dict[str, Any]:
+        """The first slot's info, as Python numbers."""
+        return {
+            name: (self._words if whole else self._packs).item(0, row, 0)
+            for name, row, whole in self.tables.info
+        }
+
+    def infos(self) -> dict[str, np.ndarray]:
+        """Every slot's info, as new arrays."""
+        return {
+            name: (self._words if whole else self._packs)[:, row]
+            .astype(int if whole else float)
+            .ravel()[: self.count]
+            for name, row, whole in self.tables.info
+        }
+
+    def world(self, slot: int) -> View:
+        """One slot's episode, in place."""
+        self.check_begun("looking at the world")
+        return self.simulator.view(self._column(slot))
+
+    def worlds(self) -> View:
+        """A copy of all the episodes, with the slots as every field's first axis."""
+        self.check_begun("looking at the world")
+        return self.simulator.view(self._states())
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = ("count", "physics", "slots", "seeds", "idle", "idle_count", "ports", "_item_counts")
+        built = self.task, self.simulator.groups["items"].count, self._states()
+        return {"built": built, "packs": self._packs} | {name: vars(self)[name] for name in kept}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        built, packs = state.pop("built"), state.pop("packs")
+        vars(self).update(state)
+        self._build(*built)  # machine code and pymunk spaces belong to one process
+        if packs.shape == self._packs.shape:  # another machine may have another number of lanes
+            self._packs[...] = packs

@@ -1,0 +1,104 @@
+"""Which part of a team's flat observation and action belongs to which agent."""
+
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from swarm_envs.errors import unknown
+from swarm_envs.world import Robots
+
+
+def numbers(given: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
+    """A new float64 array of this shape, or an error. An axis of −1 may have any length but 0."""
+    try:
+        array = np.asarray(given)
+    except ValueError:  # rows of different lengths
+        array = np.asarray(None)
+    fits = array.shape == shape or (
+        array.ndim == len(shape)
+        and all(
+            size in (found, -1) and found for size, found in zip(shape, array.shape, strict=True)
+        )
+    )
+    if array.dtype.kind not in "fiub":
+        found = f"{given!r:.60}"
+    elif not fits:
+        found = f"shape {array.shape}"
+    else:
+        return array.astype(np.float64, order="C")
+    wanted = f"numbers of shape {shape}".replace("-1", "1 or more")
+    raise ValueError(f"{what} must be {wanted}, not {found}")
+
+
+def _slices(names: Sequence[str], sizes: Sequence[int]) -> dict[str, slice]:
+    edges = pairwise(accumulate(sizes, initial=0))
+    return {name: slice(*edge) for name, edge in zip(names, edges, strict=True)}
+
+
+class Ports:
+    """The spaces of a team and of each agent. With `flat`, one kind of robot is not stacked."""
+
+    def __init__(self, team: Sequence[Robots], agents: Sequence[str], flat: bool) -> None:
+        self.agents = list(agents)
+        described = [(kind.bounds, len(kind.outputs)) for kind in team]
+        bounds, outputs = zip(
+            *(each for kind, each in zip(team, described, strict=True) for _ in range(kind.count)),
+            strict=True,
+        )
+        self.observation_slices = _slices(agents, [len(low) for low, _ in bounds])
+        self.action_slices = _slices(agents, outputs)
+        self._bounds = dict(zip(agents, bounds, strict=True))
+        self._outputs = dict(zip(agents, outputs, strict=True))
+        self._kinds = [
+            agents[part]
+            for part in _slices([k.name for k in team], [k.count for k in team]).values()
+        ]
+        rows = (len(agents), -1) if len(team) == 1 and not flat else (-1,)
+        low, high = (np.concatenate(side).reshape(rows) for side in zip(*bounds, strict=True))
+        self.observation_space = Box(low, high)
+        self.action_space = Box(-1.0, 1.0, np.empty(sum(outputs)).reshape(rows).shape)
+
+    def agent_spaces(self) -> tuple[dict[str, Box], dict[str, Box]]:
+        """New observation and action spaces, one for each agent so that each can be seeded."""
+        return (
+            {agent: Box(*bounds) for agent, bounds in self._bounds.items()},
+            {agent: Box(-1.0, 1.0, (size,)) for agent, size in self._outputs.items()},
+        )
+
+    def split(self, observations: np.ndarray) -> dict[str, np.ndarray]:
+        """Each agent's part of flat observations, which may have leading axes."""
+        if observations.ndim == 1 and len(self._kinds) == 1:
+            return dict(zip(self.agents, observations.reshape(len(self.agents), -1), strict=True))
+        return {agent: observations[..., part] for agent, part in self.observation_slices.items()}
+
+    def action(self, agent: str, given: Any, lead: tuple[int, ...] = ()) -> np.ndarray:
+        """One agent's action, or an error if it is misshapen."""
+        return numbers(given, (*lead, self._outputs[agent]), f"the action of {agent}")
+
+    def join(self, actions: Mapping[str, Any], lead: tuple[int, ...] = ()) -> np.ndarray:
+        """Flat actions (slots, values), from each agent's of shape (*lead, its values)."""
+        if not isinstance(actions, dict | Mapping):
+            raise ValueError(f"actions must be a dict by agent, not {type(actions).__name__}")
+        if actions.keys() != self._outputs.keys():
+            for agent in actions.keys() - self._outputs.keys():
+                raise ValueError(unknown("agent", agent, self.agents))
+            missing = [agent for agent in self.agents if agent not in actions]
+            raise ValueError(f"no action was given for {', '.join(missing):.200}")
+        parts = []
+        for agents in self._kinds:
+            shape = (len(agents), *lead, self._outputs[agents[0]])
+            try:
+                block = numbers([actions[agent] for agent in agents], shape, "actions")
+            except ValueError:  # the slow way, which names the culprit
+                block = np.array([self.action(agent, actions[agent], lead) for agent in agents])
+            parts.append(block.swapaxes(0, -2).reshape(-1, shape[0] * shape[-1]))
+        return np.ascontiguousarray(parts[0] if len(parts) == 1 else np.concatenate(parts, 1))
+
+    def not_finite(self, actions: np.ndarray) -> str:
+        """The complaint about the first agent whose part of a flat action is NaN or infinite."""
+        parts = ((agent, actions[part]) for agent, part in self.action_slices.items())
+        agent, action = next(pair for pair in parts if not np.isfinite(pair[1]).all())
+        return f"the action of {agent} must be finite, not {action.tolist()}"

@@ -1,0 +1,31 @@
+"""The rendering options of every environment. Importing them does not import pygame."""
+
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from swarm_envs.errors import unknown
+from swarm_envs.options import Options, spelling
+
+RENDER_MODES = ("human", "rgb_array")
+FPS = 30
+"""Steps a second in windows and videos, which is three times real time."""
+
+
+class RenderOptions(Options):
+    """How an environment draws its episodes."""
+
+    render_mode: Literal["human", "rgb_array"] | None = Field(
+        None, description="A window that follows every step, or pictures from `render()`"
+    )
+    render_size: int = Field(720, ge=64, le=8192, description="Side of the picture in pixels")
+    show_sensors: bool = Field(False, description="Draw the sectors that sense something")
+    show_trails: bool = Field(True, description="Draw where the robots have been")
+
+    @field_validator("render_mode", mode="before")
+    @classmethod
+    def _known_mode(cls, given: Any) -> Any:
+        modes = {spelling(mode): mode for mode in RENDER_MODES}
+        if given is not None and spelling(str(given)) not in modes:
+            raise ValueError(unknown("mode", given, RENDER_MODES))
+        return given and modes[spelling(given)]
