@@ -1,4 +1,4 @@
-"""Aerial-ground item collection in PettingZoo's style: `parallel_env(**options)` and `env(**options)`."""
+"""Item collection in PettingZoo's style: `parallel_env(**options)` and `env(**options)`."""
 
 from functools import partial
 

@@ -58,12 +58,11 @@ class Arenas(Adapter):
     ) -> None:
         if isinstance(num_envs, bool) or not isinstance(num_envs, Integral) or num_envs < 1:
             raise ValueError(f"num_envs must be a whole number, 1 or more, not {num_envs!r}")
-        self.num_envs, self.autoreset_mode = int(num_envs), _autoreset_mode(autoreset_mode)
-        Adapter.__init__(
-            self, task, self.num_envs, physics, options, ("num_envs", "autoreset_mode")
-        )
+        self.num_envs: int = int(num_envs)
+        self.autoreset_mode: AutoresetMode = _autoreset_mode(autoreset_mode)
+        super().__init__(task, self.num_envs, physics, options, ("num_envs", "autoreset_mode"))
         self.metadata["autoreset_mode"] = self.autoreset_mode
-        self.agents = list(self.possible_agents)
+        self.agents: list[str] = list(self.possible_agents)
 
     @property
     def episode_seeds(self) -> list[int | None]:
@@ -98,7 +97,7 @@ class Arenas(Adapter):
         """A tuple with each slot's picture in the "rgb_array" mode."""
         return tuple(self._frame(slot) for slot in range(self.num_envs))
 
-    def _reset_slots(self, seed: Seeds, options: Mapping[str, Any] | None) -> dict[str, Any]:
+    def _reset_slots(self, seed: Any, options: Mapping[str, Any] | None) -> dict[str, Any]:
         """Reset all slots or those of `options["reset_mask"]`, and give the infos."""
         count = self.num_envs
         if seed is None:

@@ -10,6 +10,7 @@ from gymnasium.spaces import Box
 
 from swarm_envs.api import scenes
 from swarm_envs.api.episodes import Episodes
+from swarm_envs.api.ports import spaces_of
 from swarm_envs.api.seeds import Streams
 from swarm_envs.engine.records import View
 from swarm_envs.errors import unknown
@@ -36,7 +37,8 @@ def make_task(task: TaskLike, options: Mapping[str, Any], others: Sequence[str] 
     if isinstance(task, Task):
         if not options:
             return task
-        task, options = type(task), {**dict(task), **options}
+        options = {**dict(task), **options}
+        task = type(task)
     if not (isinstance(task, type) and issubclass(task, Task)):
         raise ValueError(f"expected a task's id, a subclass of Task or an instance, not {task!r}")
     for name in options:
@@ -94,7 +96,7 @@ class Adapter:
 
     @property
     def window(self) -> "Window | None":
-        """The window of the "human" mode, once there is one. Its `closed` says the user has quit."""
+        """The window of the "human" mode, once there is one. `closed` says if the user quit."""
         return self._viewers[0].window if self._viewers else None
 
     def close(self) -> None:
@@ -109,9 +111,7 @@ class Adapter:
         """Reset some slots. A seed also restarts its slot's stream, from which None draws one."""
         numbers = slots.tolist()
         self._episodes.reset(slots, self._streams.choose(numbers, seeds), options)
-        for slot, seed in zip(numbers, seeds, strict=True):
-            if seed is not None:
-                self._streams[slot] = int(seed)
+        self._streams.restart(numbers, seeds)
         if self.render_mode:
             self._follow(numbers)
 
@@ -202,7 +202,11 @@ class ByAgent(Adapter):
 
     @cached_property
     def _agent_spaces(self) -> tuple[dict[str, Box], dict[str, Box]]:
-        return self._episodes.ports.agent_spaces()
+        # Even robots of one kind have a space each, so that each can be seeded.
+        made = (spaces_of(kind) for kind in self.task.team() for _ in range(kind.count))
+        observations, actions = zip(*made, strict=True)
+        agents = self.possible_agents
+        return dict(zip(agents, observations, strict=True)), dict(zip(agents, actions, strict=True))
 
     @property
     def observation_spaces(self) -> dict[str, Box]:

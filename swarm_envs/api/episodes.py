@@ -18,7 +18,7 @@ from swarm_envs.task import Task
 
 
 def _refit(states: np.ndarray, simulator: Simulator) -> np.ndarray:
-    """States (episodes, rows) for a simulator that may hold more or fewer items. More are absent."""
+    """States (episodes, rows) for a simulator with more or fewer items. New ones are absent."""
     rows = simulator.state_rows
     fitted = np.zeros((len(states), rows), np.float32)
     fitted[:, : states.shape[1]] = states[:, :rows]
@@ -92,7 +92,7 @@ class Episodes:
             scene.arrange(starts, self.simulator)
         starts = self._sense(starts)
         self.idle[slots] = False
-        self.idle_count = np.count_nonzero(self.idle)
+        self.idle_count = int(np.count_nonzero(self.idle))
         self._insert(slots, starts)
         for slot, seed in zip(slots.tolist(), seeds, strict=True):
             self.seeds[slot] = seed

@@ -33,40 +33,35 @@ def numbers(given: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
     raise ValueError(f"{what} must be {wanted}, not {found}")
 
 
-def _slices(names: Sequence[str], sizes: Sequence[int]) -> dict[str, slice]:
-    edges = pairwise(accumulate(sizes, initial=0))
-    return {name: slice(*edge) for name, edge in zip(names, edges, strict=True)}
+def spaces_of(kind: Robots) -> tuple[Box, Box]:
+    """New observation and action spaces for one robot."""
+    return Box(*kind.bounds), Box(-1.0, 1.0, (len(kind.outputs),))
+
+
+def _slices(sizes: Mapping[str, int]) -> dict[str, slice]:
+    edges = pairwise(accumulate(sizes.values(), initial=0))
+    return {name: slice(*edge) for name, edge in zip(sizes, edges, strict=True)}
 
 
 class Ports:
-    """The spaces of a team and of each agent. With `flat`, one kind of robot is not stacked."""
+    """The spaces of a whole team. With `flat`, even robots of one kind are not stacked in rows."""
 
     def __init__(self, team: Sequence[Robots], agents: Sequence[str], flat: bool) -> None:
         self.agents = list(agents)
-        described = [(kind.bounds, len(kind.outputs)) for kind in team]
-        bounds, outputs = zip(
-            *(each for kind, each in zip(team, described, strict=True) for _ in range(kind.count)),
-            strict=True,
-        )
-        self.observation_slices = _slices(agents, [len(low) for low, _ in bounds])
-        self.action_slices = _slices(agents, outputs)
-        self._bounds = dict(zip(agents, bounds, strict=True))
-        self._outputs = dict(zip(agents, outputs, strict=True))
-        self._kinds = [
-            agents[part]
-            for part in _slices([k.name for k in team], [k.count for k in team]).values()
-        ]
-        rows = (len(agents), -1) if len(team) == 1 and not flat else (-1,)
-        low, high = (np.concatenate(side).reshape(rows) for side in zip(*bounds, strict=True))
-        self.observation_space = Box(low, high)
-        self.action_space = Box(-1.0, 1.0, np.empty(sum(outputs)).reshape(rows).shape)
+        places = _slices({kind.name: kind.count for kind in team})
+        self._kinds = [self.agents[place] for place in places.values()]
+        inputs: dict[str, int] = {}
+        self._outputs: dict[str, int] = {}
+        for kind, names in zip(team, self._kinds, strict=True):
+            inputs |= dict.fromkeys(names, len(kind.inputs))
+            self._outputs |= dict.fromkeys(names, len(kind.outputs))
+        self.observation_slices, self.action_slices = _slices(inputs), _slices(self._outputs)
 
-    def agent_spaces(self) -> tuple[dict[str, Box], dict[str, Box]]:
-        """New observation and action spaces, one for each agent so that each can be seeded."""
-        return (
-            {agent: Box(*bounds) for agent, bounds in self._bounds.items()},
-            {agent: Box(-1.0, 1.0, (size,)) for agent, size in self._outputs.items()},
-        )
+        rows = (len(agents), -1) if len(team) == 1 and not flat else (-1,)
+        low, high = np.hstack([np.tile(kind.bounds, kind.count) for kind in team])
+        ones = np.ones(sum(self._outputs.values()), np.float32).reshape(rows)
+        self.observation_space = Box(low.reshape(rows), high.reshape(rows))
+        self.action_space = Box(-ones, ones)
 
     def split(self, observations: np.ndarray) -> dict[str, np.ndarray]:
         """Each agent's part of flat observations, which may have leading axes."""

@@ -24,15 +24,18 @@ class Streams:
         generator = self._sources[slot] = np.random.default_rng(self._sources[slot])
         return generator
 
-    def __setitem__(self, slot: int, source: int | np.random.Generator) -> None:
-        self._sources[slot] = source
-
     def choose(self, slots: Sequence[int], given: Sequence[Any]) -> list[int]:
         """The episodes' seeds for these slots, where None is given for one to be drawn."""
         return [
             draw_seed(self[slot]) if seed is None else check_seed(seed)
             for slot, seed in zip(slots, given, strict=True)
         ]
+
+    def restart(self, slots: Sequence[int], given: Sequence[Any]) -> None:
+        """Once a reset has succeeded, start anew the streams of the slots that were given seeds."""
+        for slot, seed in zip(slots, given, strict=True):
+            if seed is not None:
+                self._sources[slot] = int(seed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Trainers make workers by copying, and copies of a generator would all play alike.

@@ -24,7 +24,7 @@ class SwarmVectorEnv(Arenas, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         self.observation_space = batch_space(ports.observation_space, self.num_envs)
         self.action_space = batch_space(ports.action_space, self.num_envs)
 
-    @property
+    @property  # type: ignore[misc]
     def np_random(self) -> tuple[np.random.Generator, ...]:  # type: ignore[override]
         """Each slot's generator, from which its unseeded resets draw."""
         return tuple(self._streams[slot] for slot in range(self.num_envs))
@@ -47,7 +47,7 @@ class SwarmVectorEnv(Arenas, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         rewards, ends, final = self._step_slots(flat)
         infos = masked(episodes.infos(), None)
         if final:
-            last = np.full(self.num_envs, None, object)
+            last = np.empty(self.num_envs, object)
             last[final.mask] = np.fromiter(self._stacked(final.observations), object)
             infos["final_obs"], infos["_final_obs"] = last, final.mask
             infos["final_info"] = masked(final.infos, final.mask)

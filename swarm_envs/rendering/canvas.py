@@ -6,30 +6,20 @@ in thousands, robots and the dots that make up a trail, are cached for each frac
 """
 
 import math
-import os
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
-from itertools import accumulate
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-import pygame
-
-from swarm_envs.rendering import palette
+from swarm_envs.rendering import palette, shapes, sprites
+from swarm_envs.rendering.quiet import pygame
+from swarm_envs.rendering.shapes import Floats, Shape
+from swarm_envs.rendering.text import text_image
 
 Bounds = tuple[float, float, float, float]
 Colours = str | Sequence[str] | NDArray[np.str_]
-Floats = NDArray[np.floating]
-Shape = Callable[[Floats, Floats], Floats]
-"""Pixels right of and above a centre -> distance to the outline, negative inside."""
 
-_PHASES = 4  # cached positions within a pixel, on each axis
-_HEADINGS = 64
-_OPACITIES = 32
-_DOT_SPACING = 1.0  # pixels between the dots of a path
-_TEXT_ZOOM = 3
 _MARGIN = 44  # pixels beside the floor
 _SMALLEST_ROBOT = 3.0  # radius in pixels
 _LARGEST_CACHED_ROBOT = 16.0
@@ -78,7 +68,7 @@ class Canvas:
         """A filled circle, never too small to see unless its radius is 0."""
         if radius > 0:
             r = max(radius * self.scale, 1.5)
-            self._paint(partial(_disc, r), self.to_pixels(x, y), r, colour, alpha)
+            self._paint(partial(shapes.disc, r), self.to_pixels(x, y), r, colour, alpha)
 
     def ring(
         self, x: float, y: float, radius: float, colour: str, alpha: float = 1.0, width: float = 1.5
@@ -86,7 +76,11 @@ class Canvas:
         """The outline of a circle."""
         r, half = radius * self.scale, width * self._unit / 2
         self._paint(
-            lambda u, v: abs(_disc(r, u, v)) - half, self.to_pixels(x, y), r + half, colour, alpha
+            lambda u, v: abs(shapes.disc(r, u, v)) - half,
+            self.to_pixels(x, y),
+            r + half,
+            colour,
+            alpha,
         )
 
     def rectangle(
@@ -128,7 +122,7 @@ class Canvas:
         ends = np.array([complex(*self.to_pixels(x1, y1)), complex(*self.to_pixels(x2, y2))])
         for a, b in zip(*self._visible_segments(ends, r)[:2], strict=True):
             middle, half = complex(a + b) / 2, complex(b - a) / 2
-            shape = partial(_bar, -abs(half), abs(half), r, math.atan2(-half.imag, half.real))
+            shape = partial(shapes.bar, -abs(half), abs(half), r, math.atan2(-half.imag, half.real))
             x, y, dx, dy = middle.real, middle.imag, abs(half.real) + r, abs(half.imag) + r
             self._paint(shape, (x, y), (x - dx, y - dy, x + dx, y + dy), colour, alpha)
 
@@ -150,7 +144,7 @@ class Canvas:
         axes = [k * math.pi / 2 for k in range(4) if (k * math.pi / 2 - start) % math.tau < span]
         xs = [cx, *(cx + r * math.cos(angle) for angle in (start, end, *axes))]
         ys = [cy, *(cy - r * math.sin(angle) for angle in (start, end, *axes))]
-        shape = partial(_sector, r, float(start), float(span))
+        shape = partial(shapes.sector, r, float(start), float(span))
         self._surface.set_clip(self._floor)
         try:
             self._paint(shape, (cx, cy), (min(xs), min(ys), max(xs), max(ys)), colour, alpha)
@@ -192,18 +186,18 @@ class Canvas:
         steps = ends - starts
         lengths = abs(steps)
         travelled = np.concatenate(([0.0], lengths.cumsum()))
-        along = np.arange(math.floor(travelled[-1] / _DOT_SPACING)) * _DOT_SPACING
+        along = np.arange(math.floor(travelled[-1] / sprites.DOT_SPACING)) * sprites.DOT_SPACING
         segment = travelled.searchsorted(along, "right") - 1
         part = (along - travelled[segment]) / lengths[segment]
-        corners, phases = _snap(starts[segment] + part * steps[segment], width / 2)
+        corners, phases = sprites.snap(starts[segment] + part * steps[segment], width / 2)
 
         which, piece = np.divmod(index[segment], pieces)
         strength = (piece + part) / pieces if fade else 1.0
-        level = np.rint(strength * _share(alpha) * _OPACITIES).astype(int)
+        level = np.rint(strength * sprites.share(alpha) * sprites.OPACITIES).astype(int)
         names, kinds = np.unique(np.broadcast_to(colour, xy.shape[:-2]), return_inverse=True)
-        dots = np.stack([_dots(name, width) for name in names.tolist()])
-        sprites = dots[kinds.ravel()[which], level, phases].tolist()
-        self._surface.fblits(zip(sprites, corners, strict=True))
+        dots = np.stack([sprites.dots(name, width) for name in names.tolist()])
+        chosen = dots[kinds.ravel()[which], level, phases].tolist()
+        self._surface.fblits(zip(chosen, corners, strict=True))
 
     def robots(
         self,
@@ -224,17 +218,22 @@ class Canvas:
 
         for i in np.flatnonzero(seen & ~cached):
             r, centre = float(radii[i]), (float(centres[i].real), float(centres[i].imag))
-            for shape, colour in (*_body(r, str(names[i])), _mark(r, float(headings[i]))):
+            for shape, colour in (
+                *sprites.body_layers(r, str(names[i])),
+                sprites.heading_mark(r, float(headings[i])),
+            ):
                 self._paint(shape, centre, r, colour, alpha)
 
         radii = np.rint(radii[cached] * 8) / 8  # so that a slow zoom still finds its sprites
-        turns = np.rint(headings[cached] * (_HEADINGS / math.tau)).astype(int) % _HEADINGS
-        corners, phases = _snap(centres[cached], radii)
+        turns = (
+            np.rint(headings[cached] * (sprites.HEADINGS / math.tau)).astype(int) % sprites.HEADINGS
+        )
+        corners, phases = sprites.snap(centres[cached], radii)
         blits = []
         columns = (array.tolist() for array in (radii, names[cached], turns, phases))
         for corner, r, name, turn, phase in zip(corners, *columns, strict=True):
-            blits.append((_body_sprite(r, name, phase, alpha), corner))
-            blits.append((_mark_sprite(r, turn, phase, alpha), corner))
+            blits.append((sprites.body_sprite(r, name, phase, alpha), corner))
+            blits.append((sprites.mark_sprite(r, turn, phase, alpha), corner))
         self._surface.fblits(blits)
 
     def drone(
@@ -252,23 +251,23 @@ class Canvas:
         arm, rotor = 0.69 * r / math.sqrt(2), 0.31 * r
 
         def folded(u: Floats, v: Floats) -> tuple[Floats, Floats]:
-            ahead, aside = _turned(heading, u, v)
+            ahead, aside = shapes.turned(heading, u, v)
             return abs(ahead), abs(aside)  # one quadrant then stands for all four
 
         def rotors(u: Floats, v: Floats) -> Floats:
             ahead, aside = folded(u, v)
-            return _disc(rotor, ahead - arm, aside - arm)
+            return shapes.disc(rotor, ahead - arm, aside - arm)
 
         def frame(u: Floats, v: Floats) -> Floats:
-            arms = _bar(0.27 * r, 0.69 * r, 1.7 * stroke, math.pi / 4, *folded(u, v))
-            hub = abs(_disc(0.24 * r, u, v)) - stroke
+            arms = shapes.bar(0.27 * r, 0.69 * r, 1.7 * stroke, math.pi / 4, *folded(u, v))
+            hub = abs(shapes.disc(0.24 * r, u, v)) - stroke
             return np.minimum(np.minimum(arms, hub), abs(rotors(u, v)) - stroke)
 
         def nose(u: Floats, v: Floats) -> Floats:
-            ahead, aside = _turned(heading, u, v)
+            ahead, aside = shapes.turned(heading, u, v)
             return np.maximum(0.45 * (ahead - 1.08 * r) + 0.89 * abs(aside), 0.72 * r - ahead)
 
-        dark = _shade(colour)
+        dark = sprites.shade(colour)
         self._paint(rotors, centre, r, colour, 0.3 * alpha)
         self._paint(frame, centre, 1.1 * r, dark, 0.9 * alpha)
         self._paint(nose, centre, 1.1 * r, dark, alpha)
@@ -279,7 +278,7 @@ class Canvas:
         """A line of text centred on a point."""
         image, centre = self._text(text, 13, colour).copy(), self.to_pixels(x, y)
         if self._in_view(np.array(complex(*centre)), image.width):
-            image.set_alpha(round(255 * _share(alpha)))
+            image.set_alpha(round(255 * sprites.share(alpha)))
             self._surface.blit(image, image.get_rect(center=centre))
 
     def gauge(
@@ -290,7 +289,7 @@ class Canvas:
         left = self.size[0] - round(16 * u)
         right, bottom = left + math.ceil(7 * u), self._floor.bottom - round(200 * u) * self._gauges
         height = round(180 * u)
-        full = _share(value / maximum) if maximum > 0 else 0.0
+        full = sprites.share(value / maximum) if maximum > 0 else 0.0
         self._box(left, bottom - height, right, bottom, palette.WALL, 0.18)
         self._box(left, bottom - height * full, right, bottom, colour)
         text = self._text(f"{label}  {value:.2f} {unit}", 13, palette.MUTED_TEXT)
@@ -397,8 +396,8 @@ class Canvas:
         if x1 < x2 and y1 < y2:
             left, top = int(x1), int(y1)
             size = (math.ceil(x2) - left, math.ceil(y2) - top)
-            coverage = _coverage(shape, (x - left, y - top), size)
-            self._surface.blit(_tinted(coverage, colour, alpha), (left, top))
+            coverage = sprites.coverage_of(shape, (x - left, y - top), size)
+            self._surface.blit(sprites.tinted(coverage, colour, alpha), (left, top))
 
     def _box(
         self, x1: float, y1: float, x2: float, y2: float, colour: str, alpha: float = 1.0
@@ -407,38 +406,10 @@ class Canvas:
         for left, width, across in _spans(x1, x2, self.size[0]):
             for top, height, down in _spans(y1, y2, self.size[1]):
                 patch = pygame.Surface((width, height), pygame.SRCALPHA, 32)
-                patch.fill((*_rgb(colour), round(255 * _share(alpha) * across * down)))
+                patch.fill(
+                    (*sprites.rgb(colour), round(255 * sprites.share(alpha) * across * down))
+                )
                 self._surface.blit(patch, (left, top))
-
-
-@lru_cache(maxsize=256)
-def text_image(text: str, size: int, colour: str) -> pygame.Surface:
-    """Text `size` pixels high in pygame's bundled font. The surface is shared: do not alter it."""
-    # Small type is hinted to uneven spacing, and slow to render, so large glyphs are scaled down.
-    glyphs = [_glyph(character, size * _TEXT_ZOOM, colour) for character in text or " "]
-    lefts = [0, *accumulate(advance for _, advance in glyphs)]
-    width, height = (math.ceil(side / _TEXT_ZOOM) for side in (lefts[-1] + 1, glyphs[0][0].height))
-    line = pygame.Surface((width * _TEXT_ZOOM, height * _TEXT_ZOOM), pygame.SRCALPHA, 32)
-    line.fill((*_rgb(colour), 0))
-    places = [(image, (left, 0)) for (image, _), left in zip(glyphs, lefts, strict=False)]
-    line.fblits(places, pygame.BLEND_RGBA_MAX)
-    return pygame.transform.smoothscale(line, (width, height))
-
-
-@lru_cache(maxsize=2048)
-def _glyph(character: str, size: int, colour: str) -> tuple[pygame.Surface, int]:
-    """A character's picture and advance. A kept Font would die with anyone's pygame.quit()."""
-    pygame.font.init()
-    font = pygame.font.Font(None, round(size / 0.6875))  # pygame shrinks this font by that much
-    character = character if character.isprintable() else " "
-    metrics = font.metrics(character)[0]
-    if not metrics or not metrics[4]:
-        return _glyph("?", size, colour)
-    return font.render(character, True, colour), metrics[4]
-
-
-def _share(value: float) -> float:
-    return min(max(float(value), 0.0), 1.0)
 
 
 def _round_length(at_least: float) -> float:
@@ -457,106 +428,3 @@ def _spans(low: float, high: float, limit: int) -> list[tuple[int, int, float]]:
         return [(last, 1, high - low)]
     runs = [(first - 1, 1, first - low), (first, last - first, 1.0), (last, 1, high - last)]
     return [run for run in runs if run[1] and run[2]]
-
-
-def _turned(angle: float, u: Floats, v: Floats) -> tuple[Floats, Floats]:
-    """Distances along a direction and to its left."""
-    cos, sin = math.cos(angle), math.sin(angle)
-    return u * cos + v * sin, v * cos - u * sin
-
-
-def _disc(radius: float, u: Floats, v: Floats) -> Floats:
-    return np.sqrt(u * u + v * v) - float(radius)  # np.hypot is several times slower
-
-
-def _bar(start: float, end: float, radius: float, angle: float, u: Floats, v: Floats) -> Floats:
-    along, aside = _turned(angle, u, v)
-    return _disc(radius, along - np.minimum(np.maximum(along, start), end), aside)
-
-
-def _sector(radius: float, start: float, span: float, u: Floats, v: Floats) -> Floats:
-    if span >= math.tau:
-        return _disc(radius, u, v)
-    before = u * math.sin(start) - v * math.cos(start)
-    beyond = v * math.cos(start + span) - u * math.sin(start + span)
-    sides = np.maximum(before, beyond) if span <= math.pi else np.minimum(before, beyond)
-    return np.maximum(_disc(radius, u, v), sides)
-
-
-def _body(radius: float, colour: str) -> list[tuple[Shape, str]]:
-    """A robot's layers. The darker rim keeps touching robots apart to the eye."""
-    rim = max(0.1 * radius, 0.8)
-    return [(partial(_disc, radius), _shade(colour)), (partial(_disc, radius - rim), colour)]
-
-
-def _mark(radius: float, heading: float) -> tuple[Shape, str]:
-    thickness = max(0.14 * radius, min(0.22 * radius, 0.9))
-    return partial(_bar, 0.1 * radius, 0.72 * radius, thickness, heading), palette.FLOOR
-
-
-def _rgb(colour: str) -> tuple[int, int, int]:
-    parsed = pygame.Color(colour)
-    return parsed.r, parsed.g, parsed.b
-
-
-def _shade(colour: str) -> str:
-    return "#" + bytes(channel * 2 // 3 for channel in _rgb(colour)).hex()
-
-
-def _coverage(shape: Shape, centre: tuple[float, float], size: tuple[int, int]) -> Floats:
-    """How much of each pixel in a (width, height) patch the shape covers, from 0 to 1."""
-    u = np.arange(size[0], dtype=np.float32) + float(0.5 - centre[0])
-    v = float(centre[1] - 0.5) - np.arange(size[1], dtype=np.float32)
-    coverage = 0.5 - shape(u, v[:, None])
-    return coverage.clip(0, 1, out=coverage)
-
-
-def _tinted(coverage: Floats, colour: str, alpha: float) -> pygame.Surface:
-    image = pygame.Surface(coverage.shape[::-1], pygame.SRCALPHA, 32)
-    image.fill((*_rgb(colour), 0))
-    pygame.surfarray.pixels_alpha(image).T[:] = coverage * (255 * _share(alpha)) + 0.5
-    return image
-
-
-def _snap(
-    centres: NDArray[np.complexfloating], radius: float | Floats
-) -> tuple[Iterator[tuple[int, int]], NDArray[np.intp]]:
-    """Where to put sprites so that they are centred on these points, and which phase to use."""
-    corners = (centres - (np.ceil(radius) + 1) * (1 + 1j)) * _PHASES
-    whole, part = np.divmod(np.rint(corners.view(float)).astype(int), _PHASES)
-    columns, rows = whole[::2].tolist(), whole[1::2].tolist()
-    return zip(columns, rows, strict=True), part[::2] + _PHASES * part[1::2]
-
-
-def _sprite_coverage(shape: Shape, radius: float, phase: int) -> Floats:
-    pad, (down, across) = math.ceil(radius) + 1, divmod(phase, _PHASES)
-    return _coverage(shape, (pad + across / _PHASES, pad + down / _PHASES), (2 * pad + 1,) * 2)
-
-
-@lru_cache(maxsize=4096)
-def _body_sprite(radius: float, colour: str, phase: int, alpha: float) -> pygame.Surface:
-    rim, inside = (
-        _tinted(_sprite_coverage(shape, radius, phase), tint, 1.0)
-        for shape, tint in _body(radius, colour)
-    )
-    rim.blit(inside)
-    rim.fill((255, 255, 255, round(255 * _share(alpha))), None, pygame.BLEND_RGBA_MULT)
-    return rim
-
-
-@lru_cache(maxsize=4096)
-def _mark_sprite(radius: float, turn: int, phase: int, alpha: float) -> pygame.Surface:
-    shape, colour = _mark(radius, turn * math.tau / _HEADINGS)
-    return _tinted(_sprite_coverage(shape, radius, phase), colour, alpha)
-
-
-@lru_cache(maxsize=64)
-def _dots(colour: str, width: float) -> NDArray[np.object_]:
-    """Sprites by [opacity level, phase], faint enough that a row of them adds up to that level."""
-    dots = np.empty((_OPACITIES + 1, _PHASES**2), object)
-    for phase in range(_PHASES**2):
-        coverage = _sprite_coverage(partial(_disc, width / 2), width / 2, phase)
-        for level in range(_OPACITIES + 1):
-            clear = (1 - coverage * (level / _OPACITIES)) ** (_DOT_SPACING / width)
-            dots[level, phase] = _tinted(1 - clear, colour, 1.0)
-    return dots

@@ -10,11 +10,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-import pygame
-
 from swarm_envs.rendering import palette
-from swarm_envs.rendering.canvas import text_image
+from swarm_envs.rendering.quiet import pygame
+from swarm_envs.rendering.text import text_image
 
 _SLOWEST, _FASTEST = 0.25, 64.0
 _REFRESH = 1 / 60  # seconds; screens show no more than this, so the rest is left to the simulation
