@@ -1,5 +1,6 @@
 """The `swarm-evo` command."""
 
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -11,8 +12,18 @@ from evolution.cli.commands import cli
 from evolution.cli.interrupts import Interrupts
 
 
+class _AboveBars(logging.Handler):
+    """Prints a message without tearing a progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        tqdm.write(self.format(record), sys.stderr)
+
+
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command. Whatever stops it is told in a line or two, with no traceback."""
+    logging.basicConfig(format="%(message)s", handlers=[_AboveBars()])
     with Interrupts() as interrupts:
         try:
             status = cli.main(arguments, "swarm-evo", standalone_mode=False, obj=interrupts)

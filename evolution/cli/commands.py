@@ -12,16 +12,17 @@ from evolution.cli.interrupts import Interrupts
 from evolution.experiments.presets import preset_files
 
 _PATH = click.Path(path_type=Path)
-_RESERVED = ("out", "workers", "progress", "trials", "trial", "video", "sensors", "trails")
 
 
 def _settings(context: click.Context, option: click.Parameter, texts: list[str]) -> dict[str, Any]:
     from evolution.settings import parse_settings
 
     settings = parse_settings(texts)
+    # Settings become keywords of the Python call, where these would be taken for its own.
+    arguments = {"progress", *(str(other.name) for other in context.command.params)}
     for key in settings:
-        if key in _RESERVED:
-            raise ValueError(f"{key!r} is not a setting; see `{context.command_path} --help`")
+        if key in arguments - {"seed"}:
+            raise ValueError(f"{key!r} is no setting; see `{context.command_path} --help`")
     return settings
 
 
@@ -109,6 +110,9 @@ def evaluate(controller: str, settings: dict[str, Any], as_json: bool, **options
 @cli.command()
 @click.argument("controller", metavar="DIR|FILE.json")
 @click.option("--video", type=_PATH, metavar="OUT.gif|OUT.mp4", help="Record, with no window.")
+@click.option("--every", type=int, help="Steps to a video's frame.  [default: for 300 frames]")
+@click.option("--size", type=int, help="Side of the picture in pixels.  [default: 720]")
+@click.option("--sensors", is_flag=True, help="Draw the sectors that sense something.")
 @click.option("--trial", type=int, help="Which of `evaluate`'s trials, from 0.  [default: 0]")
 @_test_seed
 @_physics

@@ -8,11 +8,12 @@ from typing import Any, Literal, Self, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evolution.evaluation.conditions import TaskChoice
+from evolution.evaluation.conditions import Conditions, TaskChoice
 from evolution.files import StrPath, blaming, read_json, write_atomically
 from evolution.networks.ctrnn import Ctrnn
 from evolution.networks.neat_network import NeatNetwork
 from swarm_envs.errors import unknown
+from swarm_envs.noise import Variation
 from swarm_envs.options import Options, spelling
 from swarm_envs.policy import NetworkPolicy
 from swarm_envs.registry import task_class
@@ -55,6 +56,7 @@ class Controller:
         self._kinds = {kind.name: kind for kind in instance.team()}
         check_team(list(self._kinds.values()), self.networks)
         self._policies: dict[tuple[str, ...], NetworkPolicy] = {}
+        self._variation, self._seed = Variation(), 0
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
@@ -91,10 +93,16 @@ class Controller:
         """The contents of its file."""
         return json.dumps(self.to_json(), indent=1, allow_nan=False).encode() + b"\n"
 
+    def under(self, conditions: Conditions, seed: int) -> Self:
+        """A copy for other task options, with the Genome Variations of one episode's seed."""
+        other = type(self)(conditions.task.id, self.networks, conditions.task.options())
+        other._variation, other._seed = conditions.gv, seed
+        return other
+
     def reset(self) -> None:
         """Clear every robot's memory."""
         for policy in self._policies.values():
-            policy.reset()
+            policy.reset(self._seed)
 
     @overload
     def __call__(self, observations: Mapping[str, ArrayLike]) -> dict[str, np.ndarray]: ...
@@ -138,7 +146,10 @@ class Controller:
         if rows.shape[1:] != (network.inputs,):
             raise ValueError(f"a {kind} observes {network.inputs} values, not {rows.shape[1:]}")
         if agents not in self._policies:
-            self._policies[agents] = NetworkPolicy(network, len(agents))
+            before = list(self._kinds.values())[: list(self._kinds).index(kind)]
+            first = sum(other.count for other in before)
+            self._policies[agents] = NetworkPolicy(network, len(agents), self._variation, first)
+            self._policies[agents].reset(self._seed)
         return self._policies[agents](rows)
 
     def __reduce__(self) -> tuple[Any, ...]:

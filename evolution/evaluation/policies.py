@@ -5,23 +5,20 @@ from contextlib import closing
 from typing import Any
 
 import numpy as np
-import pettingzoo
 
 from evolution.evaluation.conditions import TaskChoice
+from swarm_envs.api.parallel import SwarmParallelEnv
 from swarm_envs.rollout import Results
 
 Policy = Callable[[dict[str, np.ndarray]], Mapping[str, Any]]
 """Observations by agent to actions by agent. Its `reset()`, if any, starts each episode."""
 
 
-def make_env(task: TaskChoice, render_mode: str | None = None) -> Any:
-    options = dict(task.instance)
-    return pettingzoo.make(
-        "parallel", task.id, physics=task.physics, render_mode=render_mode, **options
-    )
+def make_env(task: TaskChoice, **drawing: Any) -> SwarmParallelEnv:
+    return SwarmParallelEnv(task.instance, physics=task.physics, **drawing)
 
 
-def episode(env: Any, policy: Policy, seed: int) -> Iterator[float]:
+def episode(env: SwarmParallelEnv, policy: Policy, seed: int) -> Iterator[float]:
     """Start an episode at once, and return an iterator that plays it and yields each reward."""
     first, _ = env.reset(seed=seed)
     if hasattr(policy, "reset"):

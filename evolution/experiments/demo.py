@@ -23,5 +23,5 @@ def demo(
         out = next(name for name in names if not Path(name).exists())
     result = run("demo", out=out, workers=workers, progress=progress)
     if not (video := Path(out, VIDEO)).exists():
-        watch(result.champion, video=video)
+        watch(result.champion, video=video, size=540)
     return result
