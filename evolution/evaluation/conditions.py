@@ -1,5 +1,6 @@
 """What a controller is played under: a task with its options, a physics and Genome Variations."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
@@ -16,6 +17,8 @@ from swarm_envs.task import Task
 
 DISTURBANCES = {"sensor_noise": 0.0}
 """The task options that make training harder, each with the value that switches it off."""
+
+_log = logging.getLogger("evolution")
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,16 @@ class TaskChoice:
         """What `parse` takes."""
         return {"id": self.id, "physics": self.physics, **self.options()}
 
+    def __str__(self) -> str:
+        """The id, and the options that differ from their defaults, apart from disturbances."""
+        fields = type(self.instance).model_fields
+        changed = [
+            f"{name}={value!s:.60}"
+            for name, value in self.options().items()
+            if name not in DISTURBANCES and getattr(self.instance, name) != fields[name].default
+        ]
+        return f"{self.id} ({', '.join(changed)})" if changed else self.id
+
 
 class Conditions(Options):
     task: Annotated[TaskChoice, PlainValidator(TaskChoice.parse), PlainSerializer(TaskChoice.table)]
@@ -66,9 +79,8 @@ class Conditions(Options):
 
     @model_validator(mode="after")
     def _gv_is_not_silently_off(self) -> Self:
-        given = self.gv.model_fields_set
-        if len(given) == 1 and (self.gv.fraction or self.gv.magnitude):
-            raise ValueError("GV needs both gv.fraction and gv.magnitude")
+        if not self.gv and (self.gv.fraction or self.gv.magnitude):
+            _log.warning("GV is off: it needs both gv.fraction and gv.magnitude above 0.")
         return self
 
     @classmethod
@@ -80,13 +92,6 @@ class Conditions(Options):
         return cls.create(merged(calm, settings, {"task.physics": physics} if physics else {}))
 
     def __str__(self) -> str:
-        task, fields = self.task, type(self.task.instance).model_fields
-        changed = [
-            f"{name}={value}"
-            for name, value in task.options().items()
-            if name not in DISTURBANCES and getattr(task.instance, name) != fields[name].default
-        ]
         gv = f"{self.gv.fraction:g} of genes by up to {self.gv.magnitude:g}" if self.gv else "off"
-        noise = task.instance.sensor_noise or "off"
-        name = f"{task.id} ({', '.join(changed)})" if changed else task.id
-        return f"{name}, {task.physics} physics, sensor noise {noise}, GV {gv}"
+        noise = self.task.instance.sensor_noise or "off"
+        return f"{self.task}, {self.task.physics} physics, sensor noise {noise}, GV {gv}"

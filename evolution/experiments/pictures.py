@@ -34,7 +34,7 @@ def learning_curve(result: "Result") -> Figure:
     config, log = result.config, result.log
     figure = _InlineFigure(figsize=(7.5, 4.4), layout="constrained")
     axes = figure.add_subplot(xlabel="generation", ylabel="fitness")
-    axes.set_title(f"{config.task.id}, seed {config.seed}", parse_math=False)
+    axes.set_title(f"{config.task}, seed {config.seed}", size=11, wrap=True, parse_math=False)
     curves = {"best": ("best", palette.ROBOT), "mean": ("mean", palette.MUTED_TEXT)}
     if config.selection_trials:
         label = f"best, on {config.selection_trials} other trials"

@@ -45,9 +45,10 @@ class Result:
     def __repr__(self) -> str:
         steps, seconds = map(sum, self.log.select("steps", "seconds"))
         lines = [
-            f"{self.config.task.id}, seed {self.config.seed}: {len(self.log):,} generations, "
+            str(self.config),
+            f"Seed {self.config.seed}: {len(self.log):,} generations, "
             f"{steps:,} steps in {seconds:.1f} s",
-            f"The champion is the best of generation {self.champion.provenance['generation']}.",
+            f"Champion: the best of generation {self.champion.provenance['generation']}, counted from 0.",
         ]
         if self.selection_score is not None:
             lines.append(
