@@ -42,25 +42,27 @@ def _linked(a: Handle, b: Handle, link_square: Value) -> Value:
     return dx * dx + dy * dy <= link_square
 
 
+def _if_holding(members: Value, bit: Value) -> Value:
+    return where((members & bit) == 0, 0, members)
+
+
 def _by_bit_sets(me: Handle, world: Handle) -> None:
-    """Each robot holds the set that it reaches, as bits, closed by eliminating robots in turn."""
-    robots, reached, sizes, link_square = me.robots, me.links, me.sizes, me.link_square
-    count = len(robots)
+    """Each robot holds a set of robots as bits, which grows to its whole cluster in two sweeps."""
+    robots, sets, sizes, link_square = me.robots, me.links, me.sizes, me.link_square
+    count, largest = len(robots), spread(0)
+    # Downward, sets are handed to their lower members, so a cluster's lowest robot gets it all.
+    for i in range(count - 1, -1, -1):
+        robot, bit, members = robots[i], spread(1 << i), spread(1)
+        for j in range(i - 1, -1, -1):
+            members += members + where(_linked(robot, robots[j], link_square), 1, 0)
+        for j in range(i + 1, count):
+            members |= _if_holding(sets[j], bit)
+        sets[i] = members
     for i in range(count):
-        own, bit = spread(0), spread(1)
+        bit, members = spread(1 << i), sets[i]
         for j in range(i):
-            own |= where(_linked(robots[i], robots[j], link_square), bit, 0)
-            bit += bit
-        # The sets so far are disjoint clusters of robots below i. Join those that i touches.
-        joined = own | bit
-        for j in range(i):
-            joined |= where((reached[j] & own) == 0, 0, reached[j])
-        for j in range(i):
-            reached[j] = where((reached[j] & own) == 0, reached[j], joined)
-        reached[i] = joined
-    largest = spread(0)
-    for i in range(count):
-        size = count_bits(reached[i])
+            members |= _if_holding(sets[j], bit)
+        size = count_bits(members)
         sizes[i], largest = size, maximum(largest, size)
     me.largest[0] = largest
 

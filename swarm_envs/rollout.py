@@ -166,8 +166,7 @@ def _fill_packs(teams: Sequence[Team], trials: int) -> np.ndarray:
         alike.setdefault(key, []).append(index)
     episodes: list[int] = []
     for members in alike.values():
-        for index in members:
-            episodes.extend(range(index * trials, (index + 1) * trials))
+        episodes += [index * trials + trial for trial in range(trials) for index in members]
         episodes.extend([-1] * (-len(episodes) % LANES))
     return np.reshape(episodes, (-1, LANES))
 

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field, StrictFloat
 
 from swarm_envs.engine.handles import Handle, registers
-from swarm_envs.engine.maths import clip, exp2, logistic
+from swarm_envs.engine.maths import LOGISTIC_SCALE, clip, exp2, scaled_logistic
 from swarm_envs.options import Options
 from swarm_envs.policy import Kernels
 
@@ -36,45 +36,60 @@ def _kernels(inputs: int, hidden: int, outputs: int) -> Kernels:
     g = b + hidden
     v = g + hidden
     c = v + outputs * hidden
-    # A robot's memory is y, then σ(y + b), then o.
+    # A robot's memory is u = s·(y + b), then σ(y + b), then o. With s = LOGISTIC_SCALE and the
+    # rate k = 0.2/τ multiplied into the genes beforehand, a step of u is one weighted sum:
+    # u ← (1 − k)·u + k·s·b + k·s·W·x + k·s·R·σ(y + b).
     firing, o = hidden, 2 * hidden
 
     def begin(me: Handle, world: Handle) -> None:
-        # Each time gene becomes 0.2/τ. Below −10, where GV can take it, the update diverges.
-        for genes in me.genomes:
-            for j in range(hidden):
-                log_tau = -1.0 + 0.125 * (clip(genes[g + j], -10.0, 10.0) + 10.0)
-                genes[g + j] = 0.2 * exp2(log_tau * -_LOG2_10)
         for i in range(len(me.memory)):
             for j in range(hidden):
-                me.memory[i][firing + j] = logistic(me.genes[i][b + j])
+                me.memory[i][j] = LOGISTIC_SCALE * me.genes[i][b + j]
+                me.memory[i][firing + j] = scaled_logistic(me.memory[i][j])
+        for genes in me.genomes:
+            for j in range(hidden):
+                # Below −10, where GV can take a time gene, the update diverges.
+                log_tau = -1.0 + 0.125 * (clip(genes[g + j], -10.0, 10.0) + 10.0)
+                rate = 0.2 * exp2(log_tau * -_LOG2_10)
+                genes[g + j] = 1.0 - rate
+                genes[b + j] *= rate * LOGISTIC_SCALE
+                for k in range(inputs):
+                    genes[j * inputs + k] *= rate * LOGISTIC_SCALE
+                for k in range(hidden):
+                    genes[r + j * hidden + k] *= rate * LOGISTIC_SCALE
+            for k in range(v, c + outputs):
+                genes[k] *= LOGISTIC_SCALE
 
     def think(me: Handle, world: Handle) -> None:
         # Each layer is finished for all robots before the next, so that their work overlaps.
-        all_genes, memories, sums = me.genes, me.memory, registers(hidden)
+        all_genes, memories, observations, actions = me.genes, me.memory, me.observations, me.actions
+        sums = registers(hidden)
         for i in range(len(memories)):
-            genes, memory, x = all_genes[i], memories[i], me.observations[i]
+            genes, memory, x = all_genes[i], memories[i], observations[i]
             for j in range(hidden):
-                total = -memory[j]
-                for k in range(inputs):
-                    total += genes[j * inputs + k] * x[k]
-                for k in range(hidden):
-                    total += genes[r + j * hidden + k] * memory[firing + k]
-                sums[j] = memory[j] + genes[g + j] * total
+                sums[j] = genes[b + j] + genes[g + j] * memory[j]
+            for k in range(inputs):
+                for j in range(hidden):
+                    sums[j] += genes[j * inputs + k] * x[k]
+            for k in range(hidden):
+                for j in range(hidden):
+                    sums[j] += genes[r + j * hidden + k] * memory[firing + k]
             for j in range(hidden):
                 memory[j] = sums[j]
+        for memory in memories:
+            for j in range(hidden):
+                memory[firing + j] = scaled_logistic(memory[j])
         for i in range(len(memories)):
             genes, memory = all_genes[i], memories[i]
-            for j in range(hidden):
-                memory[firing + j] = logistic(memory[j] + genes[b + j])
-        for i in range(len(memories)):
-            genes, memory, action = all_genes[i], memories[i], me.actions[i]
             for j in range(outputs):
-                total = memory[o + j] + genes[c + j]
+                total = genes[c + j] + LOGISTIC_SCALE * memory[o + j]
                 for k in range(hidden):
                     total += genes[v + j * hidden + k] * memory[firing + k]
-                output = logistic(total)
-                memory[o + j], action[j] = output, 2.0 * output - 1.0
+                memory[o + j] = total
+        for i in range(len(memories)):
+            for j in range(outputs):
+                output = scaled_logistic(memories[i][o + j])
+                memories[i][o + j], actions[i][j] = output, 2.0 * output - 1.0
 
     return Kernels(think, begin)
 

@@ -310,6 +310,12 @@ def count_bits(lanes: Value) -> Value:
     return np.bitwise_count(np.int32(lanes).view(np.uint32))
 
 
+@_conversion(MASK, INTS, lambda builder, a: builder.sext(a, INTS.vector))
+def mask_bits(mask: Value) -> Value:
+    """All bits set where the mask holds, and none elsewhere."""
+    return -np.int32(mask)
+
+
 def _emit_lane_bits(builder: Any, mask: Any) -> Any:
     return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), ir.IntType(64))
 

@@ -12,7 +12,7 @@ from swarm_envs.engine.lanes import (
     where,
 )
 
-_LOG2_E = 1 / math.log(2)
+LOGISTIC_SCALE = -1 / math.log(2)
 _ROUNDER = 1.5 * 2**23 + 127  # adding it leaves a float's exponent field in the low bits
 
 
@@ -35,14 +35,19 @@ def exp2(value: Value) -> Value:
     return (1.0 + f * (0.69314698 + f * tail)) * from_bits(float_bits(rounded) << 23)
 
 
+def scaled_logistic(value: Value) -> Value:
+    """The logistic function of a value that has been multiplied by `LOGISTIC_SCALE`."""
+    return 1.0 / (1.0 + exp2(value))
+
+
 def logistic(value: Value) -> Value:
     """1 / (1 + exp(-value))."""
-    return 1.0 / (1.0 + exp2(value * -_LOG2_E))
+    return scaled_logistic(value * LOGISTIC_SCALE)
 
 
 def tanh(value: Value) -> Value:
     """The hyperbolic tangent."""
-    return 2.0 / (1.0 + exp2(value * (-2 * _LOG2_E))) - 1.0
+    return 2.0 * scaled_logistic(value * (2 * LOGISTIC_SCALE)) - 1.0
 
 
 def _sine(angle: Value) -> Value:

@@ -11,7 +11,7 @@ from swarm_envs.engine.lanes import Value, maximum, sqrt, where
 from swarm_envs.engine.neighbours import Search, search
 from swarm_envs.engine.program import Stage
 from swarm_envs.engine.records import Span, Struct
-from swarm_envs.sensors.sectors import NOTHING, check_sectors, directions, sorter
+from swarm_envs.sensors.sectors import NOTHING, TINY, check_sectors, directions, sorter, square_of
 from swarm_envs.world import POINT, Sensor, Site
 
 
@@ -95,16 +95,17 @@ def _scan(ring: Ring, finder: Search, counted: Callable[..., Any]) -> Callable[.
             x, y = robot.x, robot.y
             aim(robot, xs, ys)
             for k in range(sectors):
-                nearest[k] = NOTHING
+                nearest[k] = 0.0
             for c in range(gather(me, world, robot)):
                 j = candidate(me, c)
                 if j != own:
                     dx, dy = targets[j].x - x, targets[j].y - y
-                    square = in_view(me, robot, targets[j], counted(me, j, dx * dx + dy * dy))
+                    square = counted(me, j, dx * dx + (dy * dy + TINY))
+                    square = in_view(me, robot, targets[j], square)
                     note(nearest, xs, ys, dx, dy, square)
             readings = me.readings[i]
             for k in range(sectors):
-                readings[k] = reading(me, robot, sqrt(nearest[k]))
+                readings[k] = reading(me, robot, sqrt(square_of(nearest[k])))
 
     return scan
 

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 from swarm_envs.engine.handles import Handle
-from swarm_envs.engine.lanes import Value, minimum, where
+from swarm_envs.engine.lanes import Value, float_bits, from_bits, mask_bits, minimum, where
 
 MAX_SECTORS = 64
 NOTHING = 1e30
 """The squared distance of an empty sector."""
+TINY = 1e-30
+"""Added to a squared distance, which is then never 0."""
 
 
 def check_sectors(sectors: int) -> None:
@@ -34,31 +36,59 @@ def directions(sectors: int, shift: float) -> Callable[..., Any]:
     return aim
 
 
+# A sector keeps the bits of its nearest target's negated squared distance. As integers these are
+# negative and rise with distance, so zero means "nothing", and leaving a target out of a sector is
+# a bitwise and, the cheapest of choices.
+
+
+def square_of(entry: Value) -> Value:
+    """The squared distance that a sector's entry stands for. An entry starts as 0."""
+    return where(entry < 0.0, -entry, NOTHING)
+
+
+def closeness(square: Value) -> Value:
+    """What `keep` takes for a squared distance, which must be above 0."""
+    return float_bits(-square)
+
+
+def keep(nearest: Handle, k: int, near: Value) -> None:
+    """Update a sector's entry with a target's `closeness`."""
+    nearest[k] = from_bits(minimum(float_bits(nearest[k]), near))
+
+
 def sorter(sectors: int) -> Callable[..., Any]:
-    """`note(nearest, xs, ys, dx, dy, square)` lowers the entry of the sector that holds (dx, dy).
+    """`note(nearest, xs, ys, dx, dy, square)` updates the entry of the sector that holds (dx, dy).
 
     `xs` and `ys` are the directions of the sectors' clockwise edges, which belong to them.
     """
     half = sectors // 2
 
+    def past(xs: Handle, ys: Handle, k: int, dx: Value, dy: Value) -> Value:
+        return mask_bits(xs[k] * dy >= ys[k] * dx)
+
     def whole(nearest: Handle, xs: Handle, ys: Handle, dx: Value, dy: Value, square: Value) -> None:
-        nearest[0] = minimum(nearest[0], square)
+        keep(nearest, 0, closeness(square))
 
     def even(nearest: Handle, xs: Handle, ys: Handle, dx: Value, dy: Value, square: Value) -> None:
-        # Opposite sectors share their two edges, so half of the tests will do.
-        start = past = xs[0] * dy >= ys[0] * dx
-        for k in range(half):
-            beyond = xs[k + 1] * dy >= ys[k + 1] * dx if k + 1 < half else ~start
-            nearest[k] = minimum(nearest[k], where(past & ~beyond, square, NOTHING))
-            nearest[k + half] = minimum(nearest[k + half], where(beyond & ~past, square, NOTHING))
-            past = beyond
+        # Edge 0 parts the first half of the sectors from their opposites, which share their edges.
+        near = closeness(square)
+        left = near & past(xs, ys, 0, dx, dy)
+        right = near ^ left
+        for k in range(half - 1):
+            beyond = past(xs, ys, k + 1, dx, dy)
+            further_left, here_right = left & beyond, right & beyond
+            keep(nearest, k, left ^ further_left)
+            keep(nearest, k + half, here_right)
+            left, right = further_left, right ^ here_right
+        keep(nearest, half - 1, left)
+        keep(nearest, sectors - 1, right)
 
     def odd(nearest: Handle, xs: Handle, ys: Handle, dx: Value, dy: Value, square: Value) -> None:
-        dx = dx + 1e-20  # a target at the very centre must fall in some sector
-        start = past = xs[0] * dy >= ys[0] * dx
+        near, dx = closeness(square), dx + 1e-20  # a target at the centre must fall somewhere
+        start = after = past(xs, ys, 0, dx, dy)
         for k in range(sectors):
-            beyond = xs[k + 1] * dy >= ys[k + 1] * dx if k + 1 < sectors else start
-            nearest[k] = minimum(nearest[k], where(past & ~beyond, square, NOTHING))
-            past = beyond
+            beyond = past(xs, ys, k + 1, dx, dy) if k + 1 < sectors else start
+            keep(nearest, k, near & after & (beyond ^ -1))
+            after = beyond
 
     return whole if sectors == 1 else odd if sectors % 2 else even

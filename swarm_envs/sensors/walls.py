@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from swarm_envs.engine.geometry import ray_to_capsule, to_spine
 from swarm_envs.engine.handles import Handle, registers
-from swarm_envs.engine.lanes import Value, maximum, minimum, sqrt, where
+from swarm_envs.engine.lanes import Value, maximum, sqrt, where
 from swarm_envs.engine.program import Stage
 from swarm_envs.errors import TaskCodeError
 from swarm_envs.sensors.rings import Proximity
-from swarm_envs.sensors.sectors import NOTHING, check_sectors, directions, sorter
+from swarm_envs.sensors.sectors import TINY, check_sectors, closeness, directions, keep, sorter, square_of
 from swarm_envs.world import Sensor, Site
 
 _reading = Proximity.reading
@@ -84,16 +84,16 @@ def _obstacles(sectors: int) -> Callable[..., None]:
         nearest, xs, ys = registers(sectors), registers(sectors), registers(sectors)
         aim(robot, xs, ys)
         for k in range(sectors):
-            nearest[k] = NOTHING
+            nearest[k] = 0.0
         for obstacle in me.obstacles:
             dx, dy = to_spine(robot.x, robot.y, obstacle)
             distance = maximum(sqrt(dx * dx + dy * dy) - obstacle.radius, 0.0)
-            note(nearest, xs, ys, dx, dy, distance * distance)
+            note(nearest, xs, ys, dx, dy, distance * distance + TINY)
             for k in range(sectors):
                 ray = ray_to_capsule(robot.x, robot.y, xs[k], ys[k], obstacle)
-                for side in (k, (k + sectors - 1) % sectors):
-                    nearest[side] = minimum(nearest[side], ray * ray)
+                keep(nearest, k, closeness(ray * ray + TINY))
+                keep(nearest, (k + sectors - 1) % sectors, closeness(ray * ray + TINY))
         for k in range(sectors):
-            readings[k] = maximum(readings[k], _reading(me, robot, sqrt(nearest[k])))
+            readings[k] = maximum(readings[k], _reading(me, robot, sqrt(square_of(nearest[k]))))
 
     return add_obstacles
