@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field, StrictFloat
 
 from swarm_envs.engine.handles import Handle, registers
-from swarm_envs.engine.maths import LOGISTIC_SCALE, clip, exp2, scaled_logistic
+from swarm_envs.engine.maths import clip, exp2, tanh
 from swarm_envs.options import Options
 from swarm_envs.policy import Kernels
 
@@ -36,29 +36,34 @@ def _kernels(inputs: int, hidden: int, outputs: int) -> Kernels:
     g = b + hidden
     v = g + hidden
     c = v + outputs * hidden
-    # A robot's memory is u = s·(y + b), then σ(y + b), then o. With s = LOGISTIC_SCALE and the
-    # rate k = 0.2/τ multiplied into the genes beforehand, a step of u is one weighted sum:
-    # u ← (1 − k)·u + k·s·b + k·s·W·x + k·s·R·σ(y + b).
-    firing, o = hidden, 2 * hidden
+    # σ(z) = (1 + tanh(z/2))/2. So a robot's memory is u = (y + b)/2, tanh(u) and the last action,
+    # and `begin` folds the halves and the rate 0.2/τ into the genes, which leaves weighted sums.
+    firing, action = hidden, 2 * hidden
 
     def begin(me: Handle, world: Handle) -> None:
         for i in range(len(me.memory)):
             for j in range(hidden):
-                me.memory[i][j] = LOGISTIC_SCALE * me.genes[i][b + j]
-                me.memory[i][firing + j] = scaled_logistic(me.memory[i][j])
+                me.memory[i][j] = 0.5 * me.genes[i][b + j]
+                me.memory[i][firing + j] = tanh(me.memory[i][j])
+            for j in range(outputs):
+                me.memory[i][action + j] = -1.0
         for genes in me.genomes:
             for j in range(hidden):
                 # Below −10, where GV can take a time gene, the update diverges.
                 log_tau = -1.0 + 0.125 * (clip(genes[g + j], -10.0, 10.0) + 10.0)
                 rate = 0.2 * exp2(log_tau * -_LOG2_10)
                 genes[g + j] = 1.0 - rate
-                genes[b + j] *= rate * LOGISTIC_SCALE
-                for k in range(inputs):
-                    genes[j * inputs + k] *= rate * LOGISTIC_SCALE
-                for k in range(hidden):
-                    genes[r + j * hidden + k] *= rate * LOGISTIC_SCALE
-            for k in range(v, c + outputs):
-                genes[k] *= LOGISTIC_SCALE
+                genes[b + j] *= 0.5 * rate
+                for k in range(j * inputs, (j + 1) * inputs):
+                    genes[k] *= 0.5 * rate
+                for k in range(r + j * hidden, r + (j + 1) * hidden):
+                    genes[k] *= 0.25 * rate
+                    genes[b + j] += genes[k]
+            for j in range(outputs):
+                genes[c + j] = 0.5 * genes[c + j] + 0.25
+                for k in range(v + j * hidden, v + (j + 1) * hidden):
+                    genes[k] *= 0.25
+                    genes[c + j] += genes[k]
 
     def think(me: Handle, world: Handle) -> None:
         # Each layer is finished for all robots before the next, so that their work overlaps.
@@ -78,18 +83,17 @@ def _kernels(inputs: int, hidden: int, outputs: int) -> Kernels:
                 memory[j] = sums[j]
         for memory in memories:
             for j in range(hidden):
-                memory[firing + j] = scaled_logistic(memory[j])
+                memory[firing + j] = tanh(memory[j])
         for i in range(len(memories)):
             genes, memory = all_genes[i], memories[i]
             for j in range(outputs):
-                total = genes[c + j] + LOGISTIC_SCALE * memory[o + j]
+                total = genes[c + j] + 0.25 * memory[action + j]
                 for k in range(hidden):
                     total += genes[v + j * hidden + k] * memory[firing + k]
-                memory[o + j] = total
+                memory[action + j] = total
         for i in range(len(memories)):
             for j in range(outputs):
-                output = scaled_logistic(memories[i][o + j])
-                memories[i][o + j], actions[i][j] = output, 2.0 * output - 1.0
+                memories[i][action + j] = actions[i][j] = tanh(memories[i][action + j])
 
     return Kernels(think, begin)
 

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from evolution.networks.neat_genome import NeatGenome
 from swarm_envs.engine.handles import Handle
-from swarm_envs.engine.maths import logistic, tanh
+from swarm_envs.engine.maths import tanh
 from swarm_envs.policy import Kernels
 
 
@@ -26,8 +26,9 @@ def _think(me: Handle, world: Handle) -> None:
             for k in range(links):
                 total += genes[first + k] * values[structure[word + 2 + k]]
             if is_output:
-                values[neuron] = logistic(-genes[gene + 1] * total)
-                me.actions[i][neuron - inputs] = 2.0 * values[neuron] - 1.0
+                # The output is o = 1/(1 + exp(slope·total)), and the action 2o − 1.
+                action = tanh(-0.5 * genes[gene + 1] * total)
+                values[neuron], me.actions[i][neuron - inputs] = 0.5 + 0.5 * action, action
             else:
                 values[neuron] = tanh(total)
             word, gene = word + 2 + links, first + links

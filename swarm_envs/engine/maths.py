@@ -1,4 +1,4 @@
-"""Elementary functions of lanes, accurate to a few units of float32's last place."""
+"""Elementary functions of lanes, with errors of about a millionth."""
 
 import math
 
@@ -12,7 +12,6 @@ from swarm_envs.engine.lanes import (
     where,
 )
 
-LOGISTIC_SCALE = -1 / math.log(2)
 _ROUNDER = 1.5 * 2**23 + 127  # adding it leaves a float's exponent field in the low bits
 
 
@@ -35,19 +34,13 @@ def exp2(value: Value) -> Value:
     return (1.0 + f * (0.69314698 + f * tail)) * from_bits(float_bits(rounded) << 23)
 
 
-def scaled_logistic(value: Value) -> Value:
-    """The logistic function of a value that has been multiplied by `LOGISTIC_SCALE`."""
-    return 1.0 / (1.0 + exp2(value))
-
-
-def logistic(value: Value) -> Value:
-    """1 / (1 + exp(-value))."""
-    return scaled_logistic(value * LOGISTIC_SCALE)
-
-
 def tanh(value: Value) -> Value:
-    """The hyperbolic tangent."""
-    return 2.0 * scaled_logistic(value * (2 * LOGISTIC_SCALE)) - 1.0
+    """The hyperbolic tangent, as a ratio of polynomials."""
+    value = clip(value, -7.2, 7.2)
+    square = value * value
+    above = 0.9999947 + square * (0.12275943 + square * (0.0022537135 + square * 3.8213132e-06))
+    below = 1.0 + square * (0.45607484 + square * (0.020963246 + square * 0.00013983480))
+    return value * above / below
 
 
 def _sine(angle: Value) -> Value:
