@@ -2,12 +2,17 @@
 
 from collections.abc import Callable
 from numbers import Integral, Real
+from types import FunctionType
 from typing import Any
 
+from numba.core import types
+
 from swarm_envs.engine.handles import Handle, narrow
-from swarm_envs.engine.lanes import LANES
+from swarm_envs.engine.lanes import LANES, primitive
+from swarm_envs.engine.mistakes import at, at_definition, is_ours, uses
 from swarm_envs.engine.program import Stage
 from swarm_envs.engine.records import Span, Struct
+from swarm_envs.errors import TaskCodeError, unknown
 from swarm_envs.task import Task
 from swarm_envs.world import Site
 
@@ -24,9 +29,38 @@ def _numbers(task: Task) -> dict[str, float]:
     }
 
 
+def _check_self(task: Task, hook: FunctionType, numbers: dict[str, float]) -> None:
+    """Say why a hook cannot use something of `self`, where numba would only miss a field."""
+    code = hook.__code__
+    for step, following, line in uses(hook):
+        loaded = step.argval[-1] if isinstance(step.argval, tuple) else step.argval
+        name, access = following.argval, following.opname
+        if loaded not in code.co_varnames[:1] or not access.endswith(("_ATTR", "_METHOD")):
+            continue
+        if access == "STORE_ATTR":
+            cause = f"self.{name} cannot change; declare a field in world_state or robot_state"
+        elif name in numbers:
+            continue
+        elif not hasattr(task, name):
+            cause = unknown("option", name, numbers)
+        elif callable(getattr(task, name)):
+            cause = f"compiled code cannot call self.{name}(); make it a plain function"
+        else:
+            cause = (
+                f"compiled code reads only numbers from self (whole ones below 2**31), and {name} "
+                f"is {getattr(task, name)!r:.40}; add a property that gives a number or a bool"
+            )
+        raise TaskCodeError(at(code.co_filename, line, cause))
+
+
 def stage(task: Task, world: Struct, function: Callable[..., None], **spans: Span) -> Stage:
     """A stage whose `me` can stand in for the task's `self`."""
-    return Stage(function, {**_numbers(task), **spans}, world, "self (numbers only)")
+    numbers = _numbers(task)
+    for cell in function.__closure__ or ():
+        hook = cell.cell_contents
+        if isinstance(hook, FunctionType) and not is_ours(hook.__code__.co_filename):
+            _check_self(task, hook, numbers)
+    return Stage(function, {**numbers, **spans}, world, "self (numbers only)")
 
 
 def _own(task: Task, name: str) -> Any:
@@ -60,20 +94,31 @@ def measure(task: Task, site: Site) -> list[Stage]:
     return [site.hook(measure_all)] if hook else []
 
 
+def _reward_type(result: types.Type) -> types.Type:
+    if not isinstance(result, types.Number | types.Boolean):
+        raise TaskCodeError("score() must return one number, the step's reward, on every path")
+    return types.float64
+
+
+@primitive(_reward_type, lambda c, b, sig, args: c.cast(b, args[0], sig.args[0], types.float64))
+def _as_reward(result: Any) -> float:
+    return float(result)
+
+
 def score(task: Task, site: Site) -> Stage:
     """The stage that counts the step and adds up the task's `score`."""
-    hook = _own(task, "score")
+    hook, not_finite = _own(task, "score"), "score() returned NaN or infinity"
+    if not is_ours(hook.__code__.co_filename):
+        not_finite = at_definition(hook, not_finite)
 
     def score_all(me: Handle, world: Handle) -> None:
         for lane in range(LANES):
             episode = narrow(world, lane)
             if episode.live:
                 episode.step += 1
-                reward = hook(narrow(me, lane), episode)
-                if reward is None:
-                    raise TypeError("the task's score() must return the step's reward")
+                reward = _as_reward(hook(narrow(me, lane), episode))
                 if not abs(reward) < 1e30:
-                    raise ValueError("the task's score() returned NaN or infinity")
+                    raise TaskCodeError(not_finite)
                 episode.reward = reward
                 episode.total_reward += reward
 

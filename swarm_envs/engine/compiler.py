@@ -7,17 +7,15 @@ compiled from fresh copies, so stale code never runs.
 
 import contextlib
 import functools
-import linecache
 import logging
 import os
 import pickle
-import re
 import sys
 import threading
 import uuid
 from collections.abc import Callable
 from pathlib import Path
-from types import CellType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numba
@@ -30,15 +28,16 @@ from swarm_envs.engine.fingerprint import (
     is_namespace,
     names_in,
     plain_function,
+    survey,
 )
 from swarm_envs.engine.lanes import LANES
+from swarm_envs.engine.mistakes import at_definition, check_globals, explain, is_ours
 from swarm_envs.errors import TaskCodeError
 
 _log = logging.getLogger("swarm_envs")
 _lock = threading.RLock()
 _helpers: dict[str, Any] = {}
 _kernels: dict[str, Any] = {}
-_PACKAGE = Path(__file__).parents[1]
 _OPTIONS = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True, "boundscheck": True}
 # Read at import, like the code itself, so that a later edit cannot be filed under this process.
 _ENGINE = fingerprint(
@@ -70,7 +69,7 @@ class _DiskCache(caching.NullCache):
         context.refresh()
         try:
             payload = pickle.loads(self._path(context.codegen()).read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except Exception:  # a damaged pickle can raise anything
             _announce()
             return None
         return compiler.CompileResult._rebuild(context, *payload)
@@ -89,12 +88,21 @@ class _DiskCache(caching.NullCache):
                 draft.unlink(missing_ok=True)
 
 
+def _identify(*values: Any) -> tuple[str, list[CodeType]]:
+    """A key for compiled code, and the user's code in it, whose lines its errors will quote."""
+    key, met = survey(*values)
+    own = [code for code in met if not is_ours(code.co_filename)]
+    lines = [(code.co_filename, code.co_firstlineno, code.co_linetable) for code in own]
+    return fingerprint(key, lines), own
+
+
 def _resolve(value: Any, names: list[str], open_: tuple[Any, ...]) -> Any:
     """What compiled code should see in place of a global or a closure's variable."""
     if function := plain_function(value):
         if function in open_:
-            raise TaskCodeError(f"{function.__name__} calls itself; compiled code cannot recurse")
-        key = fingerprint(function, function.__name__, function.__code__.co_filename)
+            cause = f"{function.__name__} calls itself; compiled code cannot recurse"
+            raise TaskCodeError(at_definition(function, cause))
+        key, _ = _identify(function, function.__name__)
         if key not in _helpers:
             options = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
             _helpers[key] = numba.njit(**options)(_copy(function, key, open_))
@@ -108,6 +116,8 @@ def _resolve(value: Any, names: list[str], open_: tuple[Any, ...]) -> Any:
 
 
 def _copy(function: FunctionType, key: str, open_: tuple[Any, ...] = ()) -> FunctionType:
+    if not is_ours(function.__code__.co_filename):
+        check_globals(function)
     names, open_ = names_in(function), (*open_, function)
     scope = {name: _resolve(value, names, open_) for name, value in globals_of(function).items()}
     cells = [_resolve(cell.cell_contents, names, open_) for cell in function.__closure__ or ()]
@@ -120,39 +130,22 @@ def _copy(function: FunctionType, key: str, open_: tuple[Any, ...] = ()) -> Func
     return copy
 
 
-def _explain(error: Exception) -> str:
-    """numba's report, cut down to the cause and the line of the user's code."""
-    text = re.sub(r"\x1b\[[\d;]*m|#[0-9a-f]{10}|_[0-9a-f]{24}", "", str(error))
-    noise = ("Failed in nopython", "During:", "File ", "Pass ")
-    cause = next((s for s in text.splitlines() if s.strip() and not s.startswith(noise)), text)
-    if cause.startswith("No implementation of function"):
-        call = re.search(r">>> (.*)", text)
-        cause = f"compiled code cannot do {call[1]}" if call else cause
-    cause = re.sub(r"Untyped global name ('\w+').*", r"compiled code cannot use \1", cause)
-    places = re.findall(r'File "(.+?)", line (\d+)', text)
-    own = [place for place in places if _PACKAGE not in Path(place[0]).resolve().parents]
-    if not own:
-        return cause
-    file, line = own[0]
-    return f"{file}, line {line}: {cause}\n    {linecache.getline(file, int(line)).strip()}".strip()
-
-
 def kernel(function: Callable[..., Any], *arguments: Any, python: bool = False) -> Any:
     """The numba dispatcher of a function, compiled for these argument types.
 
     Plain functions that it calls are compiled into it. Only with `python` can Python call it.
     """
     assert isinstance(function, FunctionType)
-    key = fingerprint(function, [str(argument) for argument in arguments], python)
+    key, own = _identify(function, [str(argument) for argument in arguments], python)
     with _lock:
         if key not in _kernels:
             dispatcher = numba.njit(no_cpython_wrapper=not python, **_OPTIONS)(_copy(function, key))
             dispatcher._cache = _DiskCache(key)
             try:
                 dispatcher.compile(arguments)
-            except (errors.NumbaError, errors.UnsupportedBytecodeError) as error:
+            except (errors.NumbaError, errors.UnsupportedBytecodeError, TaskCodeError) as error:
                 _helpers.clear()  # they remember the failure, and its line numbers
-                raise TaskCodeError(_explain(error)) from None
+                raise TaskCodeError(explain(error, own)) from None
             dispatcher.disable_compile()
             _kernels[key] = dispatcher
         return _kernels[key]

@@ -60,34 +60,45 @@ def is_namespace(value: Any) -> bool:
     return isinstance(value, type) and not is_library(value.__module__)
 
 
-def _describe(value: Any, names: list[str], open_: tuple[int, ...]) -> Any:
+def _describe(value: Any, names: list[str], open_: tuple[int, ...], met: list[CodeType]) -> Any:
     if id(value) in open_:
         return "cycle", open_.index(id(value))
-    inner = (*open_, id(value))
+
+    def describe(member: Any, names: list[str] = names) -> Any:
+        return _describe(member, names, (*open_, id(value)), met)
+
     if function := plain_function(value):
         cells = [cell.cell_contents for cell in function.__closure__ or ()]
         used = (function.__code__, globals_of(function), cells, function.__defaults__)
-        return _describe(used, names_in(function), inner)
+        return describe(used, names_in(function))
     if isinstance(value, CodeType):
-        constants = _describe(value.co_consts, names, inner)
-        return value.co_code, value.co_names, value.co_varnames, value.co_freevars, constants
+        met.append(value)
+        variables = value.co_names, value.co_varnames, value.co_freevars
+        return value.co_code, *variables, describe(value.co_consts)
     if is_namespace(value):
         members = {name: vars(value)[name] for name in names if name in vars(value)}
-        return value.__name__, _describe(members, names, inner)
+        return value.__name__, describe(members)
     if isinstance(value, dict):
-        return [(key, _describe(member, names, inner)) for key, member in value.items()]
+        return [(key, describe(member)) for key, member in value.items()]
     if isinstance(value, tuple | list):
-        members_ = [_describe(member, names, inner) for member in value]
-        return getattr(value, "_fields", None), members_
+        return getattr(value, "_fields", None), [describe(member) for member in value]
     if isinstance(value, set | frozenset):
         return sorted(map(repr, value))
     if isinstance(value, np.ndarray):
         return str(value.dtype), value.shape, hashlib.sha256(value.tobytes()).hexdigest()
     if isinstance(value, ModuleType) or callable(value):
+        if wrapped := plain_function(getattr(value, "__wrapped__", None)):  # as by numba.vectorize
+            return type(value).__name__, describe(wrapped)
         return getattr(value, "__module__", None), getattr(value, "__name__", type(value).__name__)
     return repr(value)
 
 
+def survey(*values: Any) -> tuple[str, list[CodeType]]:
+    """The values' `fingerprint`, and all the code that they reach."""
+    met: list[CodeType] = []
+    return hashlib.sha256(repr(_describe(values, [], (), met)).encode()).hexdigest()[:24], met
+
+
 def fingerprint(*values: Any) -> str:
     """A short hash that changes whenever the values, or any code that they reach, change."""
-    return hashlib.sha256(repr(_describe(values, [], ())).encode()).hexdigest()[:24]
+    return survey(*values)[0]

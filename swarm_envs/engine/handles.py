@@ -23,7 +23,9 @@ from numba.extending import (
 )
 
 from swarm_envs.engine.lanes import FLOATS, INTS, LANES, declare, primitive, widen
+from swarm_envs.engine.mistakes import at_present_line
 from swarm_envs.engine.records import Array, Element, Field, Group, Kind, Struct
+from swarm_envs.errors import TaskCodeError
 
 Handle = Any
 """A struct or a span inside a kernel. Only numba knows its fields."""
@@ -120,11 +122,22 @@ def _load(builder: Any, pointer: Any, field: Field | Struct, wide: bool) -> Any:
     return builder.sext(read(_I32), _I64)
 
 
+def _guard(context: Any, builder: Any, value: Any, source: types.Type) -> None:
+    """Stop a user's NaN where it is stored, because the engine's stages assume there is none."""
+    message = at_present_line("the value that is stored here is NaN or infinite")
+    if message and isinstance(source, types.Float):
+        size = context.get_function(abs, source(source))(builder, [value])
+        with cgutils.if_unlikely(builder, builder.fcmp_unordered(">", size, size.type(3e38))):
+            context.call_conv.return_user_exc(builder, TaskCodeError, (message,))
+
+
 def _store(context: Any, builder: Any, pointer: Any, field: Any, wide: bool, *typed: Any) -> None:
     def write(value: Any, row: int = 0) -> None:
         address = builder.bitcast(_row(builder, pointer, row), value.type.as_pointer())
         builder.store(value, address, align=4)
 
+    if not wide:
+        _guard(context, builder, *typed)
     if field is Kind.DOUBLE:
         value = context.cast(builder, *typed, types.float64)
         rounded = builder.fptrunc(value, _F32)
@@ -159,7 +172,8 @@ def _set_field(context: Any, builder: Any, signature: Any, args: Any, name: str)
     record, source = signature.args
     row, field = record.struct.offsets[name]
     if not isinstance(field, Kind):
-        raise TypingError(f"{name} is a list: assign to its elements")
+        cause = f"{name} is a list: assign to its elements"
+        raise TaskCodeError(at_present_line(cause) or cause)
     _store(context, builder, _row(builder, args[0], row), field, record.wide, args[1], source)
 
 
@@ -175,8 +189,9 @@ def _element(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         index = builder.select(backward, builder.add(index, count), index)
         with cgutils.if_unlikely(builder, builder.icmp_unsigned(">=", index, count)):
             things = f"{run.element.name}s" if isinstance(run.element, Struct) else "numbers"
-            message = f"the task's code indexed past the end of a list of {things}"
-            context.call_conv.return_user_exc(builder, IndexError, (message,))
+            cause = f"an index is past the end of a list of {things}"
+            message = at_present_line(cause) or cause
+            context.call_conv.return_user_exc(builder, TaskCodeError, (message,))
     words = builder.mul(index, _step(builder, run, args[0]))
     return builder.gep(builder.extract_value(args[0], 0), [words], inbounds=True)
 
