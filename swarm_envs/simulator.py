@@ -9,6 +9,7 @@ import numpy as np
 from swarm_envs import hooks
 from swarm_envs.engine.handles import Handle
 from swarm_envs.engine.maths import cos_sin, wrap
+from swarm_envs.engine.mistakes import at_definition
 from swarm_envs.engine.program import Call, Program
 from swarm_envs.engine.records import Array, Field, Group, Kind, Layout, Span, Struct, View
 from swarm_envs.errors import TaskCodeError, unknown
@@ -42,6 +43,12 @@ def _fields(states: Iterable[State]) -> dict[str, Field]:
     return {name: Kind.FLOAT for name, kind in merged.items() if kind is float} | {
         name: Kind.INT for name, kind in merged.items() if kind is int
     }
+
+
+def _float_rows(span: Span) -> np.ndarray:
+    assert isinstance(span.element, Struct)
+    rows = np.array([row for row, field in span.element.offsets.values() if field is Kind.FLOAT])
+    return np.add.outer(span.offset + span.stride * np.arange(span.count), rows).ravel()
 
 
 def _deal_streams(me: Handle, world: Handle) -> None:
@@ -108,6 +115,7 @@ class Simulator:
         self.groups["items"] = layout.add(item, item_count)  # last, so that a scene can add more
         layout.write(self.world, dict(self.groups))
         self.state_rows = layout.rows
+        self._float_rows = np.concatenate([*map(_float_rows, (self.world, *self.groups.values()))])
 
     def _blank_start(self) -> np.ndarray:
         column = self.layout.allocate(1)[0, :, 0].copy()
@@ -126,7 +134,7 @@ class Simulator:
 
     def _assemble(self) -> None:
         task, everyone = self.task, self._site("robots")
-        begin, sense = [everyone.stage(_deal_streams)], [everyone.stage(_orient)]
+        begin, sense = [everyone.stage(_deal_streams)], []
         for kind in self.team:
             skip = 0
             for sensor in kind.sensors:
@@ -139,7 +147,7 @@ class Simulator:
                 begin.append(deal)
                 sense.append(add)
         drive = [kind.drive.stage(self._site(kind.name)) for kind in self.team]
-        measure = [part.stage(everyone) for part in task.parts()]
+        measure = [everyone.stage(_orient), *(part.stage(everyone) for part in task.parts())]
         phases = {
             "begin": begin,
             "sense": sense,
@@ -173,6 +181,8 @@ class Simulator:
         if isinstance(self.task, WalledTask):
             world.half_side = self.task.arena_size[seed % len(self.task.arena_size)] / 2
         self.task.place(world, np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(1,))))
+        if not np.isfinite(column[self._float_rows]).all():
+            raise TaskCodeError(at_definition(self.task.place, "place() left a NaN or an infinity"))
         return column
 
 
