@@ -36,12 +36,20 @@ class Variation(Options):
 
     def changes(self, seed: int, robots: int, genes: int, first_robot: int = 0) -> np.ndarray:
         """What is added to each gene of each robot, (robots, genes), in the episode of a seed."""
-        layout = Bench.layout()
-        zeros, copies = layout.add(Kind.FLOAT, genes), layout.add(Kind.ROWS, robots, genes)
-        bench = Bench(layout, vary=[self.stage(zeros, copies, first_robot)])
+        template, copies = _variation_layout(self, robots, genes, first_robot)
+        bench = template.fresh()
         bench.world.key = episode_key(seed)
         bench.run("vary")
         return bench.view(copies).astype(np.float64)
+
+
+@functools.lru_cache(maxsize=256)
+def _variation_layout(
+    variation: Variation, robots: int, genes: int, first_robot: int
+) -> tuple[Bench, Span]:
+    layout = Bench.layout()
+    zeros, copies = layout.add(Kind.FLOAT, genes), layout.add(Kind.ROWS, robots, genes)
+    return Bench(layout, vary=[variation.stage(zeros, copies, first_robot)]), copies
 
 
 def _vary(me: Handle, world: Handle) -> None:
@@ -100,6 +108,13 @@ def _noise_layout(
     return Bench(layout, begin=[begin], add=[add]), readings
 
 
+def check_amplitude(amplitude: float) -> float:
+    """The amplitude as a float, or an error."""
+    if not 0 <= amplitude < math.inf:
+        raise ValueError(f"the noise's amplitude must be finite and 0 or more, not {amplitude}")
+    return float(amplitude)
+
+
 class EpisodeNoise:
     """One episode's sensor noise for readings of shape (robots, sensors), as float32.
 
@@ -115,8 +130,7 @@ class EpisodeNoise:
         high: ArrayLike = math.inf,
         first_robot: int = 0,
     ) -> None:
-        if not 0 <= amplitude < math.inf:
-            raise ValueError(f"the noise's amplitude must be finite and 0 or more, not {amplitude}")
+        amplitude = check_amplitude(amplitude)
         lows, highs = (tuple(np.broadcast_to(bound, shape[1]).tolist()) for bound in (low, high))
         bench, readings = _noise_layout(shape[0], lows, highs, amplitude, first_robot)
         self._bench = bench.fresh()

@@ -1,5 +1,7 @@
 """Compiled policies: what a network must supply to drive robots, and how it is given memory."""
 
+import copy
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -79,8 +81,11 @@ class Brains:
         self.think = Stage(
             kernels.think, {"observations": observations, "actions": actions, **spans}
         )
+        self.hold(networks)
 
-        self._genes = np.zeros((len(networks), length), np.float32)
+    def hold(self, networks: Sequence[Network]) -> None:
+        """Take these as the networks to `load`. They must be no bigger than the first ones."""
+        self._genes = np.zeros((len(networks), self._genome.count), np.float32)
         self._structures = np.zeros((len(networks), self._structure.count), np.int32)
         for row, network in enumerate(networks):
             self._genes[row, : len(network.genes)] = network.genes
@@ -94,6 +99,38 @@ class Brains:
         self._structure.indexes(packs)[...] = self._structures[chosen[:, 0]]
 
 
+@dataclass(frozen=True)
+class _Blank:
+    """All that stages need to know of a network, so that networks of one size can share them."""
+
+    kernels: Kernels
+    inputs: int
+    outputs: int
+    memory: int
+    lengths: tuple[int, int]
+
+    @property
+    def structure(self) -> np.ndarray:
+        return np.zeros(self.lengths[0], np.int32)
+
+    @property
+    def genes(self) -> np.ndarray:
+        return np.zeros(self.lengths[1])
+
+
+@functools.lru_cache(maxsize=256)
+def _installed(
+    blank: _Blank, robots: int, variation: Variation, first_robot: int
+) -> tuple[Brains, Bench, tuple[Span, Span]]:
+    layout = Bench.layout()
+    ports = (
+        layout.add(Kind.ROWS, robots, blank.inputs),
+        layout.add(Kind.ROWS, robots, blank.outputs),
+    )
+    brains = Brains(layout, [blank], ports, variation, first_robot)
+    return brains, Bench(layout, begin=brains.begin, think=[brains.think]), ports
+
+
 class NetworkPolicy:
     """A network as a Python policy for some robots, each with a memory of its own."""
 
@@ -104,14 +141,12 @@ class NetworkPolicy:
         variation: Variation | None = None,
         first_robot: int = 0,
     ) -> None:
-        layout = Bench.layout()
-        self._ports = (
-            layout.add(Kind.ROWS, robots, network.inputs),
-            layout.add(Kind.ROWS, robots, network.outputs),
-        )
-        self._brains = Brains(layout, [network], self._ports, variation or Variation(), first_robot)
-        self._bench = Bench(layout, begin=self._brains.begin, think=[self._brains.think])
-        self._observations, self._actions = map(self._bench.view, self._ports)
+        lengths = len(network.structure), len(network.genes)
+        blank = _Blank(network.kernels, network.inputs, network.outputs, network.memory, lengths)
+        brains, bench, ports = _installed(blank, robots, variation or Variation(), first_robot)
+        self._brains, self._bench = copy.copy(brains), bench.fresh()
+        self._brains.hold([network])
+        self._observations, self._actions = map(self._bench.view, ports)
         self.reset()
 
     def reset(self, seed: int = 0) -> None:
