@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from evolution.evaluation.controller import Controller as Controller
+    from evolution.evaluation.environments import EnvironmentEvaluator as EnvironmentEvaluator
+    from evolution.evaluation.environments import evolve as evolve
     from evolution.evaluation.genomes import GenomeScorer as GenomeScorer
     from evolution.evaluation.genomes import score_genomes as score_genomes
     from evolution.evaluation.scores import Scores as Scores
@@ -20,11 +22,13 @@ if TYPE_CHECKING:
 _HOMES = {
     "Config": "experiments.config",
     "Controller": "evaluation.controller",
+    "EnvironmentEvaluator": "evaluation.environments",
     "GenomeScorer": "evaluation.genomes",
     "Result": "experiments.result",
     "Scores": "evaluation.scores",
     "demo": "experiments.demo",
     "evaluate": "evaluation.scores",
+    "evolve": "evaluation.environments",
     "load_config": "experiments.loading",
     "run": "experiments.running",
     "score_genomes": "evaluation.genomes",

@@ -102,7 +102,10 @@ def run(
 @_import
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with every trial's score.")
 def evaluate(controller: str, settings: dict[str, Any], as_json: bool, **options: Any) -> None:
-    """Score a controller on fresh trials, without noise or GV unless you set them."""
+    """Score a controller on fresh trials.
+
+    Sensor noise and Genome Variations are off unless you set them.
+    """
     scores = evolution.evaluate(controller, progress=True, **settings | _given(**options))
     click.echo(json.dumps(scores.to_json()) if as_json else scores)
 

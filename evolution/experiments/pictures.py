@@ -61,7 +61,7 @@ def learning_curve(result: "Result") -> Figure:
                 color=palette.WALL,
                 parse_math=False,
             )
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.xaxis.set_major_locator(MaxNLocator(steps=[1, 2, 5], integer=True, min_n_ticks=1))
     axes.grid(color=palette.GRID)
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=9)

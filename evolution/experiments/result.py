@@ -44,11 +44,12 @@ class Result:
 
     def __repr__(self) -> str:
         steps, seconds = map(sum, self.log.select("steps", "seconds"))
+        chosen = self.champion.provenance["generation"]
         lines = [
             str(self.config),
             f"Seed {self.config.seed}: {len(self.log):,} generations, "
             f"{steps:,} steps in {seconds:.1f} s",
-            f"Champion: the best of generation {self.champion.provenance['generation']}, counted from 0.",
+            f"Champion: the best of generation {chosen}, counted from 0.",
         ]
         if self.selection_score is not None:
             lines.append(
