@@ -39,22 +39,26 @@ def scatter(
     edge, apart, count = float(world.half_side) - 2 * radius, 2 * radius * 1.0001, len(things)
     placed: list[tuple[float, float]] = []
     cells: dict[tuple[int, int], list[tuple[float, float]]] = {}
-    misses = 0
+    misses, batch = 0, 16
     while len(placed) < count:
         if misses > _PATIENCE or edge < 0:
             raise ValueError(
                 f"only {len(placed)} of {count} bodies of radius {radius:g} m fit in the free part "
                 f"of a {2 * world.half_side:g} m arena"
             )
-        x, y = rng.uniform(-edge, edge, (max(count - len(placed), 16), 2)).T
+        x, y = rng.uniform(-edge, edge, (max(count - len(placed), batch), 2)).T
         free = np.ones(len(x), bool) if allowed is None else np.array(allowed(x, y), bool)
         for obstacle in world.obstacles:
             free &= np.hypot(*to_spine(x, y, obstacle)) >= obstacle.radius + 2 * radius
-        misses += 16
+        misses += batch
+        if 4 * np.count_nonzero(free) < len(free):  # little room, so try more points at a time
+            batch = 512
         for point in zip(x[free].tolist(), y[free].tolist(), strict=True):
+            if len(placed) == count:
+                break
             i, j = int(point[0] // apart), int(point[1] // apart)
             near = [other for di, dj in _AROUND for other in cells.get((i + di, j + dj), ())]
-            if len(placed) < count and all(math.dist(point, other) >= apart for other in near):
+            if not near or all(math.dist(point, other) >= apart for other in near):
                 cells.setdefault((i, j), []).append(point)
                 placed.append(point)
                 misses = 0
