@@ -219,6 +219,8 @@ class View:
 
     def __getattr__(self, name: str) -> Any:
         value = self._field(name)
+        if isinstance(value, View):
+            vars(self)[name] = value  # a task's `place` asks for each group many times
         return value[()] if isinstance(value, np.ndarray) and value.ndim == 0 else value
 
     def __setattr__(self, name: str, value: Any) -> None:
