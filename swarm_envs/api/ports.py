@@ -75,7 +75,7 @@ class Ports:
 
     def join(self, actions: Mapping[str, Any], lead: tuple[int, ...] = ()) -> np.ndarray:
         """Flat actions (slots, values), from each agent's of shape (*lead, its values)."""
-        if not isinstance(actions, dict | Mapping):
+        if not isinstance(actions, Mapping):
             raise ValueError(f"actions must be a dict by agent, not {type(actions).__name__}")
         if actions.keys() != self._outputs.keys():
             for agent in actions.keys() - self._outputs.keys():

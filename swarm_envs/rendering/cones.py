@@ -46,6 +46,7 @@ def _colour(sensor: Sensor) -> str:
 
 def draw_cones(canvas: Canvas, team: Sequence[Robots], world: View) -> None:
     """Draw the cones of the ring and wall sensors, each as far as what it senses."""
+    alpha = 0.16 if len(world.robots) <= 4 else 0.06
     for kind in team:
         for robot in getattr(world, kind.name)[:_MOST_ROBOTS]:
             first = 0
@@ -56,4 +57,4 @@ def draw_cones(canvas: Canvas, team: Sequence[Robots], world: View) -> None:
                 for k, length in enumerate(_lengths(sensor, readings, robot, world).tolist()):
                     start = float(robot.heading) + (k - 0.5) * width
                     cone = robot.x, robot.y, length, start, start + width
-                    canvas.wedge(*cone, _colour(sensor), 0.1)
+                    canvas.wedge(*cone, _colour(sensor), alpha)

@@ -13,7 +13,7 @@ from swarm_envs.task import Task, WalledTask
 
 _KIND_COLOURS = (palette.ROBOT, palette.SECOND, palette.ZONE, palette.WALL)
 _ITEM_RADIUS = 0.025  # metres, for a task with no `item_radius`
-_SMALLEST_ITEM = 4.0  # radius in pixels of a 720-pixel picture
+_SMALLEST_ITEM, _SMALLEST_ROBOT = 4.0, 6.5  # radii in pixels of a 720-pixel picture
 
 
 class Picture:
@@ -51,12 +51,15 @@ class Picture:
         if sensors:
             draw_cones(canvas, self._team, world)
         if trails is not None:
-            canvas.path(trails, colours, 0.45, fade=True)
+            canvas.path(trails, colours, 0.6, fade=True)
         self._draw_walls(world)
         self._draw_items(world)
         self._draw_robots(world, colours)
         canvas.caption(self.note, f"step {world.step}    score {world.total_reward:.2f}")
         return canvas.pixels()
+
+    def _metres(self, pixels: float) -> float:
+        return pixels * min(self.canvas.size) / 720 / self.canvas.scale
 
     def _draw_walls(self, world: View) -> None:
         if isinstance(self._task, WalledTask):
@@ -67,8 +70,7 @@ class Picture:
 
     def _draw_items(self, world: View) -> None:
         canvas, items = self.canvas, world.items
-        smallest = _SMALLEST_ITEM * min(canvas.size) / 720 / canvas.scale
-        radius = max(getattr(self._task, "item_radius", _ITEM_RADIUS), smallest)
+        radius = max(getattr(self._task, "item_radius", _ITEM_RADIUS), self._metres(_SMALLEST_ITEM))
         colours = np.broadcast_to(np.asarray(self.item_colours, str), len(items))
         shown = items.present != 0
         for x, y, colour in zip(items.x[shown], items.y[shown], colours[shown], strict=True):
@@ -79,6 +81,8 @@ class Picture:
         flies = np.repeat([kind.drive.flies for kind in self._team], self._counts)
         shapes = np.stack([robots.x, robots.y, robots.heading, robots.radius])
         x, y, heading, radius = shapes[:, ~flies]
+        if not isinstance(self._task, WalledTask):  # in a jam, larger discs would seem to overlap
+            radius = np.maximum(radius, self._metres(_SMALLEST_ROBOT))
         self.canvas.robots(x, y, heading, radius, colours[~flies])
         for (x, y, heading, radius), colour in zip(shapes.T[flies], colours[flies], strict=True):
             self.canvas.drone(x, y, heading, radius, str(colour))

@@ -178,10 +178,11 @@ class ItemCollection(Task):
         }
 
     def view(self, world: World) -> tuple[float, float, float, float]:
-        x, y = world.robots.x, world.robots.y
-        left, bottom = np.clip([x.min() - 0.3, y.min() - 0.3], -4, [-0.5, -0.5])
-        right, top = np.clip([x.max() + 0.3, y.max() + 0.3], [6.5, 5], [10, 8.5])
-        return left, bottom, right, top
+        # A square about the centre, which widens for strays until the zones would get too small.
+        (x, y), things = CENTRE, (world.robots, world.items)
+        furthest = max(np.abs([group.x - x, group.y - y]).max() for group in things)
+        half = float(np.clip(furthest + 0.4, 3.5, SPAN))
+        return x - half, y - half, x + half, y + half
 
     def draw(self, world: World, picture: "Picture") -> None:
         canvas, half = picture.canvas, self.zone_size / 2
