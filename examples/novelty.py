@@ -1,4 +1,4 @@
-"""Novelty search explores where fitness alone stalls. After Gomes et al. (2015).
+"""How much more does novelty search explore than fitness alone? After Gomes et al. (2015).
 
 The drone and the ground robot start out of each other's sight. One run selects on items alone, and
 the other also on doing something new. One run each illustrates; it proves nothing.
