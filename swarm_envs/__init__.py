@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         Altimeter,
         DownwardCamera,
         Homing,
+        NeighbourHeading,
         OwnSensor,
         Presence,
         Proximity,
@@ -29,13 +30,14 @@ if TYPE_CHECKING:
         WallSensor,
     )
     from swarm_envs.task import Robot, Task, WalledTask, World
+    from swarm_envs.touch import ItemTouch
     from swarm_envs.world import Robots
 
 __all__ = [
-    "Altimeter", "Clusters", "DownwardCamera", "Homing", "OwnSensor", "Presence", "Proximity",
-    "Robot", "Robots", "Rotors", "StateSensor", "Steering", "Task", "UpwardCamera", "WallSensor",
-    "WalledTask", "Wheels", "World", "aec_env", "batch_env", "check_task", "parallel_env",
-    "register", "scatter", "task_class", "task_ids", "uniform",
+    "Altimeter", "Clusters", "DownwardCamera", "Homing", "ItemTouch", "NeighbourHeading",
+    "OwnSensor", "Presence", "Proximity", "Robot", "Robots", "Rotors", "StateSensor", "Steering",
+    "Task", "UpwardCamera", "WallSensor", "WalledTask", "Wheels", "World", "aec_env", "batch_env",
+    "check_task", "parallel_env", "register", "scatter", "task_class", "task_ids", "uniform",
 ]  # fmt: skip
 
 _ADAPTERS = {
@@ -43,7 +45,9 @@ _ADAPTERS = {
     "batch_env": ("api.batch", "SwarmBatchEnv"),
     "parallel_env": ("api.parallel", "SwarmParallelEnv"),
 }
-_HOMES = ("task", "world", "sensors", "drives", "clusters", "placement", "randomness", "checks")
+_HOMES = (
+    "task", "world", "sensors", "drives", "clusters", "touch", "placement", "randomness", "checks",
+)  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:

@@ -25,7 +25,7 @@ def _numbers(task: Task) -> dict[str, float]:
     return {
         name: int(value) if isinstance(value, Integral) else float(value)
         for name, value in values.items()
-        if isinstance(value, Real) and (abs(value) < 2**31 or not isinstance(value, Integral))
+        if isinstance(value, Real) and (abs(float(value)) < 2**31 or not isinstance(value, Integral))
     }
 
 

@@ -5,6 +5,7 @@ Here a kernel is filed under the fingerprint of everything that it reaches, and 
 compiled from fresh copies, so stale code never runs.
 """
 
+import builtins
 import contextlib
 import functools
 import logging
@@ -122,7 +123,7 @@ def _copy(function: FunctionType, key: str, open_: tuple[Any, ...] = ()) -> Func
     scope = {name: _resolve(value, names, open_) for name, value in globals_of(function).items()}
     cells = [_resolve(cell.cell_contents, names, open_) for cell in function.__closure__ or ()]
     # Loading a kernel imports the module that it names, which must never be a user's.
-    scope.update(__name__=__name__, __builtins__=function.__builtins__)
+    scope.update(__name__=__name__, __builtins__=vars(builtins))
     closure = tuple(map(CellType, cells))
     copy = FunctionType(function.__code__, scope, None, function.__defaults__, closure)
     # Symbols come from this name, and kernels from different processes must not share one.

@@ -1,5 +1,6 @@
 """Mistakes in a user's compiled code, told in their terms, with the file and the line."""
 
+import builtins
 import dis
 import itertools
 import linecache
@@ -66,7 +67,7 @@ def uses(function: FunctionType) -> Iterator[tuple[dis.Instruction, dis.Instruct
 
 def check_globals(function: FunctionType) -> None:
     """Refuse an undefined name, which numba does not locate, and `random`, which it accepts."""
-    scope, file = function.__builtins__ | function.__globals__, function.__code__.co_filename
+    scope, file = vars(builtins) | function.__globals__, function.__code__.co_filename
     for step, following, line in uses(function):
         if step.opname != "LOAD_GLOBAL":
             continue

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from swarm_envs.tasks.foraging import Foraging
+from tests import naive
+from tests.scenes import Scenes, both_physics
+
+
+@both_physics
+def test_a_robot_carries_one_item_at_a_time_to_the_nest(physics):
+    task = Foraging(n_robots=1, regrowth=0)
+    scenes = Scenes(task, None, physics, [[(1.001, 0, np.pi)]], items=[[(0.8, 0), (0.6, 0)]])
+    rewards, carrying = [], []
+    for _ in range(80):
+        rewards.append(scenes.step(1.0).item())
+        carrying.append(scenes.observations[0, 0, -1])
+    assert np.flatnonzero(carrying).tolist() == list(range(12, 60))
+    assert np.flatnonzero(rewards).tolist() == [60]
+    assert scenes["items.present"][0, :2].tolist() == [0, 1]
+    assert (scenes["delivered"], scenes["carriers"]) == (1, 0)
+
+
+def test_of_two_robots_at_one_item_only_one_gets_it():
+    poses = [[(1, 0.06, 0), (1, -0.06, 0)]]
+    scenes = Scenes(Foraging(n_robots=2, regrowth=0), poses=poses, items=[[(1, 0)]])
+    scenes.step(0.0, steps=3)
+    assert scenes["robots.carrying"].sum() == 1
+
+
+def test_a_light_is_seen_from_the_next_observation_on():
+    scenes = Scenes(Foraging(n_robots=2), poses=[[(-0.75, 0, 0), (0.75, 0, 0)]])
+    assert not scenes.observations[0, :, 12:16].any()
+    scenes.step([(0, 0, 0.1), (0, 0, -0.1)])
+    np.testing.assert_allclose(
+        scenes.observations[0, :, 12:16], [[0] * 4, [0, 0, 0.5, 0]], atol=1e-6
+    )
+
+
+def test_places_are_restocked_at_random_and_evenly():
+    scenes = Scenes(Foraging(n_robots=1), poses=np.zeros((400, 1, 3)), items=np.ones((400, 1, 2)))
+    scenes.step(0.0, steps=40)
+    expected = 1 - (1 - 0.1 / 8) ** 40
+    np.testing.assert_allclose(scenes["items.present"].mean(0)[1:], expected, atol=0.08)
+
+
+@pytest.mark.parametrize("side", [1.5, 4, 30])
+def test_items_start_in_one_patch_away_from_the_nest(side):
+    scenes = Scenes(Foraging(arena_size=side), range(30))
+    for items in np.stack([scenes["items.x"], scenes["items.y"]], -1):
+        assert naive.distances(items, items).max() < 0.8
+        assert np.hypot(*items.T).min() > max(0.4, side / 4)
+        assert np.abs(items).max() < side / 2
