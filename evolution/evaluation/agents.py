@@ -1,0 +1,184 @@
+"""Networks as the agents of any environment, through its standard spaces."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from evolution.operators.sensor_noise import SensorNoise, TrialNoise
+from swarm_envs.errors import unknown
+from swarm_envs.noise import Variation
+from swarm_envs.policy import Network, NetworkPolicy
+
+ONLY_AGENT = "agent"
+
+
+class _OneAgent:
+    """A Gymnasium environment with the interface of a parallel one."""
+
+    possible_agents = (ONLY_AGENT,)
+
+    def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
+        self._env, self.close = env, env.close
+        self.observation_space = lambda _: env.observation_space
+        self.action_space = lambda _: env.action_space
+
+    def reset(self, seed: int) -> tuple[dict[str, Any], None]:
+        self.agents = [ONLY_AGENT]
+        return {ONLY_AGENT: self._env.reset(seed=seed)[0]}, None
+
+    def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        observation, reward, terminated, truncated, _ = self._env.step(actions[ONLY_AGENT])
+        if terminated or truncated:
+            self.agents = []
+        return {ONLY_AGENT: observation}, {ONLY_AGENT: reward}
+
+
+def as_parallel(env: Any) -> Any:
+    """A Gymnasium or a PettingZoo parallel environment, seen as the latter."""
+    if isinstance(env, gymnasium.Env):
+        return _OneAgent(env)
+    if isinstance(env, AECEnv) or not hasattr(env, "possible_agents"):
+        kind = type(env).__name__
+        raise ValueError(f"expected a Gymnasium or a PettingZoo parallel environment, not {kind}")
+    return env
+
+
+class _Actuator:
+    """Turns a network's outputs in [-1, 1] into an action of a space."""
+
+    def __init__(self, space: spaces.Space[Any]) -> None:
+        self._space = space
+        if isinstance(space, spaces.Discrete):
+            self.outputs = int(space.n)
+        elif isinstance(space, spaces.Box):
+            low, high = space.low.astype(float), space.high.astype(float)
+            # A side without a bound gets one, two from the other side or at ±1.
+            low = np.where(np.isfinite(low), low, np.where(np.isfinite(high), high - 2, -1))
+            high = np.where(np.isfinite(high), high, low + 2)
+            self._middle, self._half, self.outputs = (low + high) / 2, (high - low) / 2, low.size
+        else:
+            raise ValueError(f"actions must be Box or Discrete, not {space}")
+
+    def __call__(self, outputs: np.ndarray) -> Any:
+        space = self._space
+        if isinstance(space, spaces.Discrete):
+            return int(space.start + outputs.argmax())
+        assert isinstance(space, spaces.Box)
+        action = self._middle + self._half * outputs.reshape(space.shape)
+        if np.dtype(space.dtype).kind != "f":
+            action = np.rint(action)
+        return np.asarray(np.minimum(np.maximum(action, space.low), space.high), space.dtype)
+
+
+class Population:
+    """Agents that share a genome. Each has a memory, variations and noise of its own."""
+
+    def __init__(self, env: Any, name: str, agents: Sequence[Any], first: int) -> None:
+        self.agents, self.first = list(agents), first
+        self._spaces = [env.observation_space(agent) for agent in agents]
+        self.actuators = [_Actuator(env.action_space(agent)) for agent in agents]
+        sizes = {
+            (spaces.flatdim(space), actuator.outputs)
+            for space, actuator in zip(self._spaces, self.actuators, strict=True)
+        }
+        if len(sizes) != 1:
+            raise ValueError(
+                f"population {name!r} needs agents whose spaces are of one size, but its "
+                f"(inputs, outputs) are {sorted(sizes)}; regroup them with `populations`"
+            )
+        ((self.inputs, self.outputs),) = sizes
+        boxes: list[Any] = [spaces.flatten_space(space) for space in self._spaces]
+        self.low = np.min([box.low for box in boxes], axis=0).astype(float)
+        self.high = np.max([box.high for box in boxes], axis=0).astype(float)
+
+    def read(self, observations: Mapping[Any, Any], rows: np.ndarray) -> None:
+        """Write each agent's flat observation into its row. An absent agent keeps its last."""
+        for row, (agent, space) in enumerate(zip(self.agents, self._spaces, strict=True)):
+            if agent in observations:
+                seen = observations[agent]
+                flat: Any = seen if isinstance(space, spaces.Box) else spaces.flatten(space, seen)
+                rows[row] = np.ravel(flat)
+        if not np.abs(rows).max() < 1e20:
+            raise ValueError("the environment gave an observation that is NaN, infinite or vast")
+
+
+def group_agents(env: Any, given: Mapping[str, Sequence[Any]] | None) -> dict[str, Population]:
+    """The populations that are given, or else one for each name, so `scout_0` joins `scout_1`."""
+    agents = list(env.possible_agents)
+    if given is None:
+        names = [re.sub(r"(?<=.)[_-]\d+$|^\d+$", "", str(agent)) or ONLY_AGENT for agent in agents]
+        pairs = list(zip(names, agents, strict=True))
+        given = {name: [agent for own, agent in pairs if own == name] for name in names}
+    listed = [agent for members in given.values() for agent in members]
+    for agent in listed:
+        if agent not in agents:
+            raise ValueError(unknown("agent", agent, map(str, agents)))
+    for agent in agents:
+        if listed.count(agent) != 1:
+            raise ValueError(f"agent {agent!r} must be in exactly one population")
+    populations, first = {}, 0
+    for name, members in given.items():
+        populations[name], first = Population(env, name, members, first), first + len(members)
+    return populations
+
+
+class TeamPolicy:
+    """A network for each population, as a policy. Call `reset` before each episode.
+
+    It takes observations by agent, or with `single` a Gymnasium environment's one observation.
+    A population whose network is None takes the middle of a Box, or the first of a Discrete.
+    """
+
+    def __init__(
+        self,
+        populations: Mapping[str, Population],
+        networks: Mapping[str, Network | None],
+        *,
+        single: bool = False,
+        gv: Variation | None = None,
+        sensor_noise: float = 0.0,
+    ) -> None:
+        self._populations, self._single, self._amplitude = populations, single, sensor_noise
+        self._policies = {
+            name: NetworkPolicy(network, len(population.agents), gv, population.first)
+            for name, population in populations.items()
+            if (network := networks[name]) is not None
+        }
+        self.reset()
+
+    def reset(self, seed: int = 0) -> None:
+        """Clear all memory, and draw the variations and the noise of a seed's episode."""
+        self._rows, self._noise = {}, {}
+        for name, own in self._populations.items():
+            self._rows[name] = np.zeros((len(own.agents), own.inputs))
+            if self._amplitude:
+                noise = SensorNoise(self._amplitude, low=own.low, high=own.high)
+                self._noise[name] = TrialNoise(noise, seed, own.first)
+        for policy in self._policies.values():
+            policy.reset(seed)
+
+    def observe(self, observations: Mapping[Any, Any]) -> list[np.ndarray]:
+        """Take note of observations, and return each population's latest, (agents, inputs)."""
+        for name, population in self._populations.items():
+            population.read(observations, self._rows[name])
+        return list(self._rows.values())
+
+    def __call__(self, observations: Any) -> Any:
+        if self._single:
+            observations = {ONLY_AGENT: observations}
+        actions = {}
+        for name, rows in zip(self._populations, self.observe(observations), strict=True):
+            own = self._populations[name]
+            if name in self._policies:
+                outputs = self._policies[name](self._noise[name](rows) if self._noise else rows)
+            else:
+                outputs = np.zeros((len(rows), own.outputs))
+            for agent, actuator, row in zip(own.agents, own.actuators, outputs, strict=True):
+                if agent in observations:
+                    actions[agent] = actuator(row)
+        return actions[ONLY_AGENT] if self._single else actions

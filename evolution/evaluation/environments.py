@@ -1,0 +1,198 @@
+"""Evolution in any Gymnasium or PettingZoo parallel environment, through its standard API."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium
+import numpy as np
+from deap import tools
+
+from evolution.algorithms import Algorithm, Coevolution, Collaborators, Elitist, Team
+from evolution.algorithms.base import check_count
+from evolution.evaluation.agents import TeamPolicy, as_parallel, group_agents
+from evolution.individuals import Floats, as_measures
+from evolution.networks.ctrnn import Ctrnn, gene_count
+from evolution.networks.neat_genome import NeatGenome
+from evolution.networks.neat_network import NeatNetwork
+from evolution.operators.novelty import Scoring
+from evolution.operators.staging import Stage
+from evolution.progress import progress_bar
+from swarm_envs.noise import Variation, check_amplitude
+from swarm_envs.policy import Network
+from swarm_envs.randomness import Purpose, trial_seeds
+
+MakeAlgorithm = Callable[..., Algorithm[Any]]
+"""`Elitist`, `Cma`, `Neat`, or a `functools.partial` of one with its options."""
+
+_TEAMS_A_JOB = 16  # each job makes an environment of its own
+
+
+class EnvironmentEvaluator:
+    """An `Evaluate` for `Coevolution`. NEAT genomes run as such, and lists of genes as CTRNNs.
+
+    Its measures are "fitness" (the agents' mean return), "steps", and "final_observation" (each
+    population's mean, end to end), which can serve as a behaviour.
+
+    Args:
+        env: A Gymnasium id, or a function of no arguments that makes an environment.
+        populations: The agents of each; by default those whose names differ only in their number.
+        hidden: The neurons of a CTRNN's hidden layer.
+        samples: The trials of each team. A generation's teams all meet the same ones.
+        max_steps: Ends an episode that the environment has not ended.
+        map: Such as a process pool's, which needs `env` to be picklable. It changes no result.
+    """
+
+    def __init__(
+        self,
+        env: str | Callable[[], Any],
+        *,
+        populations: Mapping[str, Sequence[Any]] | None = None,
+        hidden: int = 5,
+        samples: int = 5,
+        seed: int = 0,
+        gv: Variation | Mapping[str, float] | None = None,
+        sensor_noise: float = 0.0,
+        max_steps: int = 10_000,
+        map: Callable[..., Iterable[Any]] = map,
+    ) -> None:
+        if not (isinstance(env, str) or callable(env)):
+            raise ValueError("env must be a Gymnasium id, or a function that makes an environment")
+        self._make = functools.partial(gymnasium.make, env) if isinstance(env, str) else env
+        self.hidden = check_count("hidden", hidden, least=1)
+        self.samples = check_count("samples", samples, least=1)
+        self.seed = check_count("seed", seed, least=0)
+        self.max_steps = check_count("max_steps", max_steps, least=1)
+        self.gv = gv if isinstance(gv, Variation) else Variation.create(dict(gv or {}), "gv.")
+        self.sensor_noise, self._map = check_amplitude(sensor_noise), map
+        with closing(self._make()) as made:
+            self._single = isinstance(made, gymnasium.Env)
+            self.populations = group_agents(as_parallel(made), populations)
+
+    def algorithm(self, make: MakeAlgorithm, name: str, size: int) -> Algorithm[Any]:
+        """An algorithm whose `size` genomes fit the agents of one population."""
+        inputs, outputs = self.populations[name].inputs, self.populations[name].outputs
+        if "genes" in inspect.signature(make).parameters:
+            return make(size=size, genes=gene_count(inputs, self.hidden, outputs))
+        return make(size=size, inputs=inputs, outputs=outputs)
+
+    def policy(self, team: Team) -> TeamPolicy:
+        """A team as a policy for the environment, without variations or noise."""
+        return TeamPolicy(self.populations, self._networks(team), single=self._single)
+
+    def _networks(self, team: Team) -> dict[str, Network | None]:
+        if team.keys() != self.populations.keys():
+            raise ValueError(f"a team needs a genome for each of: {', '.join(self.populations)}")
+        return {name: self._network(name, genome) for name, genome in team.items()}
+
+    def _network(self, name: str, genome: Any) -> Network | None:
+        inputs, outputs = self.populations[name].inputs, self.populations[name].outputs
+        if genome is None:
+            return None
+        if not isinstance(genome, NeatGenome):
+            return Ctrnn(genome, inputs=inputs, hidden=self.hidden, outputs=outputs)
+        if (genome.inputs, genome.outputs) != (inputs, outputs):
+            raise ValueError(f"{name} needs {inputs} inputs and {outputs} outputs, not {genome}")
+        return NeatNetwork(genome)
+
+    def __call__(self, teams: Sequence[Team], generation: int) -> dict[str, Floats]:
+        seeds = trial_seeds(self.samples, self.seed, Purpose.TRAINING, generation)
+        jobs = [teams[at : at + _TEAMS_A_JOB] for at in range(0, len(teams), _TEAMS_A_JOB)]
+        done = self._map(functools.partial(self._play, seeds=seeds, disturbed=True), jobs)
+        trials = [measures for job in done for measures in job]
+        return as_measures([{k: v.mean(0) for k, v in t.items()} for t in trials], len(teams))
+
+    def test(self, team: Team, trials: int = 100) -> Floats:
+        """The return of each of some fresh trials, without variations or noise."""
+        seeds = trial_seeds(trials, self.seed, Purpose.TEST)
+        return self._play([team], seeds, disturbed=False)[0]["fitness"]
+
+    def _play(
+        self, teams: Sequence[Team], seeds: Sequence[int], disturbed: bool
+    ) -> list[dict[str, Floats]]:
+        noise: dict[str, Any] = (
+            {"gv": self.gv, "sensor_noise": self.sensor_noise} if disturbed else {}
+        )
+        results = []
+        with closing(as_parallel(self._make())) as env:
+            for team in teams:
+                policy = TeamPolicy(self.populations, self._networks(team), **noise)
+                episodes = [self._episode(env, policy, seed) for seed in seeds]
+                results.append(as_measures(episodes, len(seeds)))
+        return results
+
+    def _episode(self, env: Any, policy: TeamPolicy, seed: int) -> dict[str, Any]:
+        (observations, _), total, steps = env.reset(seed=seed), 0.0, 0
+        policy.reset(seed)
+        while env.agents and steps < self.max_steps:
+            actions = policy(observations)
+            observations, rewards, *_ = env.step({agent: actions[agent] for agent in env.agents})
+            total, steps = total + sum(map(float, rewards.values())), steps + 1
+        final = np.concatenate([rows.mean(axis=0) for rows in policy.observe(observations)])
+        fitness = total / len(env.possible_agents)
+        return {"fitness": fitness, "steps": steps, "final_observation": final}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_map": map}  # a pool cannot be sent to its own workers
+
+
+@dataclass(frozen=True, eq=False)
+class Evolved:
+    """The last generation's best team, as genomes and as a policy, and its returns in a test."""
+
+    team: Team
+    policy: TeamPolicy
+    scores: Floats
+    logbook: tools.Logbook
+
+    def __repr__(self) -> str:
+        mean = f"{self.scores.mean():.2f} in {len(self.scores)} fresh trials"
+        return f"<Evolved {' and '.join(self.team)}: mean return {mean}>"
+
+
+def evolve(
+    env: str | Callable[[], Any],
+    algorithm: MakeAlgorithm | Mapping[str, MakeAlgorithm] = Elitist,
+    *,
+    population: int = 50,
+    generations: int = 50,
+    test_trials: int = 30,
+    seed: int = 0,
+    collaborators: Collaborators | None = None,
+    stages: Iterable[Stage] = (),
+    scoring: Scoring | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> Evolved:
+    """Evolve controllers for an environment; several populations coevolve.
+
+    `algorithm` serves all populations, or is given for each by name. `options` are those of
+    `EnvironmentEvaluator`.
+    """
+    check_count("generations", generations, least=1)
+    check_count("test_trials", test_trials, least=1)
+    evaluator = EnvironmentEvaluator(env, seed=seed, **options)
+    names = evaluator.populations
+    makers = algorithm if isinstance(algorithm, Mapping) else dict.fromkeys(names, algorithm)
+    if makers.keys() != names.keys() or not all(map(callable, makers.values())):
+        raise ValueError(
+            f"give an algorithm's class, such as Neat, for each of: {', '.join(names)}"
+        )
+    run = Coevolution(
+        {name: evaluator.algorithm(makers[name], name, population) for name in names},
+        evaluator,
+        seed=seed,
+        collaborators=collaborators,
+        stages=stages,
+        scoring=scoring,
+    )
+    with progress_bar("Generations", generations, shown=progress) as bar:
+        for _ in range(generations):
+            record = run.step()
+            bar.set_postfix_str(f"best {record.best:.2f}", refresh=False)
+            bar.update()
+    team = record.best_team
+    return Evolved(team, evaluator.policy(team), evaluator.test(team, test_trials), run.logbook)
