@@ -15,12 +15,12 @@ import evolution
 from swarm_envs.api.sb3 import SharedPolicyVecEnv
 
 TASK = "SwarmAggregation-v0"
-HOLD = 10  # steps for which a decision stands; in one step a robot moves only a centimetre
-GAMMA = 0.97
+HOLD = 20  # steps for which a decision stands; in one step a robot moves only a centimetre
+GAMMA = 0.98
 
 
 class Training(VecEnvWrapper):
-    """Holds each action, and rewards each robot for the size of its own cluster.
+    """Holds each action, and rewards each robot for the squared size of its own cluster.
 
     The task's reward is the same for everyone, and so tells a robot little about its own choices.
     """
@@ -41,7 +41,7 @@ class Training(VecEnvWrapper):
         else:
             sizes = self.venv.envs.world.robots.cluster_size
         self.sizes.append(sizes.mean())
-        rewards = (1 - GAMMA) * (sizes.ravel() - 1).astype(np.float32)
+        rewards = (1 - GAMMA) * (sizes**2 / sizes.shape[1]).ravel().astype(np.float32)
         return observations, rewards, dones, infos
 
 
@@ -81,7 +81,7 @@ def main():
         batch_size=steps * env.num_envs // 16,
         n_epochs=4,
         gamma=GAMMA,
-        learning_rate=1e-3,
+        learning_rate=2e-3,
         policy_kwargs={"log_std_init": -0.5},
         seed=args.seed,
         device="cpu",
@@ -94,7 +94,7 @@ def main():
     score("untrained", min(args.trials, 20))
     start = time.monotonic()
     while not model.num_timesteps or time.monotonic() - start < 60 * args.minutes:
-        model.learn(5 * steps * env.num_envs, reset_num_timesteps=False)  # about one episode
+        model.learn(5 * steps * env.num_envs, reset_num_timesteps=False)  # about two episodes
         size = np.mean(env.sizes)
         env.sizes.clear()
         print(f"{time.monotonic() - start:4.0f} s  a robot's mean cluster {size:.2f}", flush=True)
