@@ -11,7 +11,7 @@ from swarm_envs.engine.handles import Handle, narrow
 from swarm_envs.engine.lanes import LANES, primitive
 from swarm_envs.engine.mistakes import at, at_definition, is_ours, uses
 from swarm_envs.engine.program import Stage
-from swarm_envs.engine.records import Span, Struct
+from swarm_envs.engine.records import Kind, Span, Struct
 from swarm_envs.errors import TaskCodeError, unknown
 from swarm_envs.task import Task
 from swarm_envs.world import Site
@@ -91,7 +91,7 @@ def measure(task: Task, site: Site) -> list[Stage]:
             if narrow(world, lane).live:
                 hook(narrow(me, lane), narrow(world, lane))
 
-    return [site.hook(measure_all)] if hook else []
+    return [site.hook(hook if hasattr(hook, "lanewise") else measure_all)] if hook else []
 
 
 def _reward_type(result: types.Type) -> types.Type:
@@ -111,15 +111,26 @@ def score(task: Task, site: Site) -> Stage:
     if not is_ours(hook.__code__.co_filename):
         not_finite = at_definition(hook, not_finite)
 
-    def score_all(me: Handle, world: Handle) -> None:
+    def collect(episode: Handle, reward: float) -> None:
+        if not abs(reward) < 1e30:
+            raise TaskCodeError(not_finite)
+        episode.reward = reward
+        episode.total_reward += reward
+
+    def score_each(me: Handle, world: Handle) -> None:
+        world.step += world.live
         for lane in range(LANES):
             episode = narrow(world, lane)
             if episode.live:
-                episode.step += 1
-                reward = _as_reward(hook(narrow(me, lane), episode))
-                if not abs(reward) < 1e30:
-                    raise TaskCodeError(not_finite)
-                episode.reward = reward
-                episode.total_reward += reward
+                collect(episode, _as_reward(hook(narrow(me, lane), episode)))
 
-    return site.hook(score_all)
+    def score_at_once(me: Handle, world: Handle) -> None:
+        world.step += world.live
+        me._rewards[0] = hook(me, world)
+        for lane in range(LANES):
+            if narrow(world, lane).live:
+                collect(narrow(world, lane), narrow(me._rewards, lane)[0])
+
+    if hasattr(hook, "lanewise"):
+        return site.hook(score_at_once, _rewards=site.layout.add(Kind.FLOAT))
+    return site.hook(score_each)

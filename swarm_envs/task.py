@@ -1,8 +1,8 @@
 """The base classes of tasks. A task says what is in the world and how it is scored."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
@@ -20,6 +20,18 @@ if TYPE_CHECKING:
 World = Any
 """The state of an episode: its own fields, and `robots`, `items` and each kind of robot."""
 Robot = Any
+
+
+_Hook = TypeVar("_Hook", bound=Callable[..., Any])
+
+
+def lanewise(hook: _Hook) -> _Hook:
+    """Have `measure` or `score` run on all lanes at once, as the engine's parts do.
+
+    The hook chooses with `where` in place of `if`, and its indices are not checked.
+    """
+    hook.lanewise = True  # type: ignore[attr-defined]
+    return hook
 
 
 class Task(Options):

@@ -45,20 +45,19 @@ class NaiveNeat:
 
 def run_arrays(structure, genes, sequence):
     """The outputs at each step of `sequence`, from a genome's `structure` and `genes`."""
-    (inputs, outputs, count, *wiring), genes = structure.tolist(), genes.tolist()
+    (inputs, outputs, count, length, *words), genes = structure.tolist(), genes.tolist()
     previous, results = [0.0] * count, []
     for observation in sequence:
-        values = [*observation, *[math.nan] * (count - inputs), *previous]
-        word, gene = iter(wiring), iter(genes)
-        for neuron in word:
-            bias = next(gene)
-            slope = next(gene) if neuron < inputs + outputs else None
-            total = 0.0
-            for _ in range(next(word)):
-                total += next(gene) * values[next(word)]
-            values[neuron] = (
-                math.tanh(total - bias) if slope is None else _output(total, bias, slope)
-            )
+        remembered = [v if k in words[length:] else math.nan for k, v in enumerate(previous)]
+        values = [*observation, *[math.nan] * (count - inputs), *remembered]
+        program, total = zip(words[:length], genes, strict=True), 0.0
+        for word, gene in program:
+            if word >= 0:
+                total += gene * values[word]
+            elif ~word < inputs + outputs:
+                values[~word], total = _output(total, gene, next(program)[1]), 0.0
+            else:
+                values[~word], total = math.tanh(total - gene), 0.0
         previous = values[:count]
         results.append(values[inputs : inputs + outputs])
     return results

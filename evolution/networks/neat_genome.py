@@ -51,15 +51,15 @@ class NeatGenome:
         """The wiring, for a compiled kernel. Read-only, and shared by genomes of one topology.
 
         The N values of the network are numbered inputs first, then outputs, then hidden neurons.
-        The array is ``[inputs, outputs, N]``, then for each output and hidden neuron in evaluation
-        order ``[its number, its link count, *sources]``. A source s < N is this step's value, and
-        s ≥ N is the previous step's value of s − N.
+        The array is ``[inputs, outputs, N, len(genes)]``, a word for each of `genes`, the values
+        that recurrent links read, and −1. A weight's word is its source s: this step's value if
+        s < N, else the previous step's value of s − N. The word of a bias or slope is ~neuron.
         """
         return self.topology.structure
 
     @property
     def genes(self) -> NDArray[np.float32]:
-        """For each neuron, as ordered in `structure`: bias, slope (outputs only), weights."""
+        """For each neuron in evaluation order: its weights, its bias, and an output's slope."""
         return self.values[self.topology.expressed].astype(np.float32)
 
     def grow(self, genes: Mapping[int, float], disable: Iterable[int] = ()) -> None:

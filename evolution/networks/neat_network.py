@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from evolution.networks.neat_genome import NeatGenome
 from swarm_envs.engine.handles import Handle
+from swarm_envs.engine.lanes import spread
 from swarm_envs.engine.maths import tanh
 from swarm_envs.policy import Kernels
 
@@ -11,27 +12,30 @@ from swarm_envs.policy import Kernels
 def _think(me: Handle, world: Handle) -> None:
     """Interpret `NeatGenome.structure`. Memory holds this step's values, then the last step's."""
     structure = me.structure
-    inputs, outputs, count = structure[0], structure[1], structure[2]
+    inputs, outputs, count, length = structure[0], structure[1], structure[2], structure[3]
     for i in range(len(me.memory)):
         genes, values, observation = me.genes[i], me.memory[i], me.observations[i]
-        for k in range(count):
-            values[count + k] = values[k]
+        word = 4 + length
+        while structure[word] >= 0:
+            values[count + structure[word]] = values[structure[word]]
+            word += 1
         for k in range(inputs):
             values[k] = observation[k]
-        word, gene = 3, 0
-        for _ in range(count - inputs):
-            neuron, links = structure[word], structure[word + 1]
-            is_output = neuron < inputs + outputs
-            first, total = gene + 1 + is_output, -genes[gene]
-            for k in range(links):
-                total += genes[first + k] * values[structure[word + 2 + k]]
-            if is_output:
+        gene = 0
+        while gene < length:
+            total = spread(0.0)
+            while structure[4 + gene] >= 0:
+                total += genes[gene] * values[structure[4 + gene]]
+                gene += 1
+            neuron, total = ~structure[4 + gene], total - genes[gene]
+            if neuron < inputs + outputs:
                 # The output is o = 1/(1 + exp(slope·total)), and the action 2o − 1.
                 action = tanh(-0.5 * genes[gene + 1] * total)
                 values[neuron], me.actions[i][neuron - inputs] = 0.5 + 0.5 * action, action
+                gene += 2
             else:
                 values[neuron] = tanh(total)
-            word, gene = word + 2 + links, first + links
+                gene += 1
 
 
 class NeatNetwork:

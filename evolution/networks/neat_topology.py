@@ -96,12 +96,17 @@ class Topology:
         wires, positions = (ids.searchsorted(sources) + count * recurrent).tolist(), live.tolist()
         wire_starts = targets.searchsorted(ids).tolist()
         gene_starts = owners[live].searchsorted(ids).tolist()
-        structure, expressed = [self.inputs, self.outputs, count], []
+        words: list[int] = []
+        expressed: list[int] = []
         for number in ids.searchsorted(self.order).tolist():
             own = wires[wire_starts[number] : wire_starts[number + 1]]
-            structure += (number, len(own), *own)
-            expressed += positions[gene_starts[number] : gene_starts[number + 1]]
-        self.structure = np.array(structure, dtype=np.int32)
+            genes = positions[gene_starts[number] : gene_starts[number + 1]]
+            constants = len(genes) - len(own)  # the bias, and an output's slope
+            words += own + [~number] * constants
+            expressed += genes[constants:] + genes[:constants]
+        remembered = sorted({wire - count for wire in wires if wire >= count})
+        head = [self.inputs, self.outputs, count, len(words)]
+        self.structure = np.array([*head, *words, *remembered, -1], dtype=np.int32)
         self.expressed = np.array(expressed, dtype=np.intp)
 
     def is_output(self, neuron: int) -> bool:

@@ -180,11 +180,12 @@ def _collide(find: Callable[..., int], plain: bool, walled: bool) -> Any:
                     body.mobility = me.mobility[i]
             count = find(me, world)
             by_walls = _list_by_walls(me, world) if walled else 0
-            warm_up(me, world, count, move)
-            for done in range(me.passes + 1):
-                if done:
-                    relax(me, count)
-                _keep_inside(me, by_walls)
+            if count or by_walls:
+                warm_up(me, world, count, move)
+                for done in range(me.passes + 1):
+                    if done:
+                        relax(me, count)
+                    _keep_inside(me, by_walls)
             remember(me, count)
             for i in range(len(robots)):
                 robots[i].x, robots[i].y = bodies[i].x, bodies[i].y

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from swarm_envs.drives import Rotors, Steering
-from swarm_envs.engine.lanes import minimum
+from swarm_envs.engine.lanes import minimum, spread, sqrt, where
 from swarm_envs.rendering import palette
 from swarm_envs.sensors import (
     Altimeter,
@@ -20,7 +20,7 @@ from swarm_envs.sensors import (
     seen_from_above,
 )
 from swarm_envs.sensors.sectors import MAX_SECTORS
-from swarm_envs.task import Task, World
+from swarm_envs.task import Task, World, lanewise
 from swarm_envs.world import Robots, State
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 ZONES = np.array([(x, y) for x in (1.0, 3.0, 5.0) for y in (1.5, 3.5)])
 CENTRE = 3.0, 2.25
 SPAN = 7.5  # the distance that scales readings and behaviours to 1
+_NONE = 1e30  # the squared distance to no item
 
 
 def _square_distance(a: Any, b: Any) -> float:
@@ -140,32 +141,32 @@ class ItemCollection(Task):
             world.aerial.x = 0.5 if self.variant.endswith("tog") else 5.5
             world.aerial.altitude = self.ceiling if self.variant.startswith("fix") else 0.0
 
+    @lanewise
     def measure(self, world: World) -> None:
         if len(world.robots) == 2:
             ground, drone = world.robots[0], world.robots[1]
-            world.separation = math.sqrt(_square_distance(ground, drone))
+            world.separation = sqrt(_square_distance(ground, drone))
             reach = camera_reach(drone.altitude, self.slope, self.ceiling)
-            world.within_range = seen_from_above(
-                world.separation, reach, drone.radius, ground.radius
-            )
+            seen = seen_from_above(world.separation, reach, drone.radius, ground.radius)
+            world.within_range = where(seen, 1, 0)
             world.altitude_error = abs(drone.altitude - self.ideal_altitude)
 
+    @lanewise
     def score(self, world: World) -> float:
-        ground, drone = world.robots[0], world.robots[-1]
-        collected, from_ground, from_drone = 0, np.float32(np.inf), np.float32(np.inf)
+        ground, drone = world.robots[0], world.robots[len(world.robots) - 1]
+        collected, from_ground, from_drone = spread(0), spread(_NONE), spread(_NONE)
         for item in world.items:
-            if item.present:
-                square = _square_distance(item, ground)
-                if square < self.pickup * self.pickup:
-                    item.present = 0
-                    collected += 1
-                else:
-                    from_ground = minimum(from_ground, square)
-                    from_drone = minimum(from_drone, _square_distance(item, drone))
+            square = _square_distance(item, ground)
+            taken = where(square < self.pickup * self.pickup, item.present, 0)
+            item.present -= taken
+            collected += taken
+            left = item.present != 0
+            from_ground = minimum(from_ground, where(left, square, _NONE))
+            from_drone = minimum(from_drone, where(left, _square_distance(item, drone), _NONE))
         world.items_collected += collected
-        world.terminated = from_ground == np.inf
-        distance = (math.sqrt(from_ground) + math.sqrt(from_drone)) / 2
-        world.item_distance = 0.0 if world.terminated else distance
+        world.terminated = where(from_ground < _NONE, 0, 1)
+        distance = (sqrt(from_ground) + sqrt(from_drone)) * 0.5
+        world.item_distance = where(from_ground < _NONE, distance, 0.0)
         return collected
 
     def summarise(self, world: World, mean: Any) -> dict[str, np.ndarray]:

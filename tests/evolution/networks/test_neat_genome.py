@@ -27,8 +27,8 @@ def small():
 
 def test_the_layout_for_the_kernel():
     genome = NeatGenome.from_json(small())
-    assert genome.structure.tolist() == [2, 1, 4, *[3, 2, 0, 6], *[2, 1, 3]]
-    assert genome.genes.tolist() == [3, 4, 6, 1, 2, 5]
+    assert genome.structure.tolist() == [2, 1, 4, 6, *[0, 6, ~3], *[3, ~2, ~2], 2, -1]
+    assert genome.genes.tolist() == [4, 6, 3, 5, 1, 2]
     assert (genome.structure.dtype, genome.genes.dtype) == (np.int32, np.float32)
 
 
