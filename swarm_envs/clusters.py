@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
+from numba.cpython.unsafe.numbers import trailing_zeros
+
 from swarm_envs.engine.handles import Handle, narrow
 from swarm_envs.engine.lanes import LANES, Value, count_bits, lane_bits, maximum, spread, where
-from swarm_envs.engine.neighbours import Search, search
+from swarm_envs.engine.neighbours import Search
 from swarm_envs.engine.program import Stage
 from swarm_envs.engine.records import Kind
 from swarm_envs.world import POINT, Part, Site, State
@@ -25,7 +27,7 @@ class Clusters(Part):
 
     def stage(self, site: Site) -> Stage:
         count = site.robots.count
-        finder = search(site.layout, site.robots.seen_as(POINT), self.distance, few=256)
+        finder = site.search(site.robots.seen_as(POINT), self.distance, few=_BITS, later=True)
         return site.stage(
             _by_bit_sets if count <= _BITS else _by_union(finder),
             # A hair more, so that robots placed exactly `distance` apart are linked in float32.
@@ -67,11 +69,20 @@ def _by_bit_sets(me: Handle, world: Handle) -> None:
     me.largest[0] = largest
 
 
-def _root(parents: Handle, i: int) -> int:
+def _root(all_parents: Handle, lane: int, i: int) -> int:
+    parents = narrow(all_parents, lane)
     while parents[i] != i:
         parents[i] = parents[parents[i]]
         i = parents[i]
     return i
+
+
+def _join(parents: Handle, sizes: Handle, lane: int, i: int, j: int) -> None:
+    a, b = _root(parents, lane, i), _root(parents, lane, j)
+    if a != b:
+        size, low = narrow(sizes, lane), min(a, b)
+        narrow(parents, lane)[max(a, b)] = low
+        size[low] = size[a] + size[b]
 
 
 def _by_union(finder: Search) -> Callable[..., None]:
@@ -79,20 +90,18 @@ def _by_union(finder: Search) -> Callable[..., None]:
 
     def by_union(me: Handle, world: Handle) -> None:
         robots, parents, sizes, live = me.robots, me.links, me.sizes, world.live != 0
+        link_square = me.link_square
         for i in range(len(robots)):
             parents[i], sizes[i] = i, 1
         prepare(me, world)
         for i in range(len(robots)):
-            for c in range(gather(me, world, robots[i])):
+            for c in gather(me, world, i):
                 j = candidate(me, c)
-                lanes = lane_bits(_linked(robots[i], robots[j], me.link_square) & live) * (j < i)
-                for lane in range(LANES if lanes else 0):
-                    if lanes >> lane & 1:
-                        forest, size = narrow(parents, lane), narrow(sizes, lane)
-                        a, b = _root(forest, i), _root(forest, j)
-                        if a != b:
-                            forest[max(a, b)] = min(a, b)
-                            size[min(a, b)] = size[a] + size[b]
+                apart = live & (parents[i] != parents[j])
+                lanes = lane_bits(apart & _linked(robots[i], robots[j], link_square))
+                while lanes:
+                    _join(parents, sizes, trailing_zeros(lanes), i, j)
+                    lanes &= lanes - 1
         for lane in range(LANES):
             if narrow(world, lane).live:
                 forest, size = narrow(parents, lane), narrow(sizes, lane)

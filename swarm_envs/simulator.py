@@ -130,7 +130,8 @@ class Simulator:
         robots = self.groups[name]
         hook = functools.partial(hooks.stage, self.task, self.struct)
         rows = robots.field(port, skip)
-        return Site(self.layout, self.world, self.groups, robots, rows, self.walled, hook)
+        reach = max(kind.drive.reach for kind in self.team)
+        return Site(self.layout, self.world, self.groups, robots, rows, self.walled, reach, hook)
 
     def _assemble(self) -> None:
         task, everyone = self.task, self._site("robots")

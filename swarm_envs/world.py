@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from swarm_envs.engine.neighbours import Search, search
 from swarm_envs.engine.program import EPISODE, Stage
 from swarm_envs.engine.records import Kind, Layout, Span, Struct, struct
 from swarm_envs.errors import TaskCodeError, unknown
@@ -48,6 +49,8 @@ class Site:
     rows: Span
     """For each of those robots, the part's readings or actions."""
     walled: bool
+    reach: float
+    """The longest move of any robot in a step."""
     hook: Callable[..., Stage]
     """`hook(function, **spans)` makes a stage whose `me` also holds the task's options."""
 
@@ -56,6 +59,11 @@ class Site:
         if name not in self.groups:
             raise TaskCodeError(unknown("group", name, self.groups))
         return self.groups[name]
+
+    def search(self, targets: Span, distance: float, *, few: int, later: bool = False) -> Search:
+        """A search for the targets near each carrier."""
+        count = self.robots.count
+        return search(self.layout, count, targets, distance, reach=self.reach, few=few, later=later)
 
     def stage(self, function: Callable[..., None], **values: Any) -> Stage:
         """A stage whose `me` has these values, and the carriers as `robots`."""

@@ -67,7 +67,12 @@ def _kernels(inputs: int, hidden: int, outputs: int) -> Kernels:
 
     def think(me: Handle, world: Handle) -> None:
         # Each layer is finished for all robots before the next, so that their work overlaps.
-        all_genes, memories, observations, actions = me.genes, me.memory, me.observations, me.actions
+        all_genes, memories, observations, actions = (
+            me.genes,
+            me.memory,
+            me.observations,
+            me.actions,
+        )
         sums = registers(hidden)
         for i in range(len(memories)):
             genes, memory, x = all_genes[i], memories[i], observations[i]

@@ -36,11 +36,11 @@ def exp2(value: Value) -> Value:
 
 def tanh(value: Value) -> Value:
     """The hyperbolic tangent, as a ratio of polynomials."""
-    value = clip(value, -7.2, 7.2)
+    value = clip(value, -8.0, 8.0)
     square = value * value
-    above = 0.9999947 + square * (0.12275943 + square * (0.0022537135 + square * 3.8213132e-06))
-    below = 1.0 + square * (0.45607484 + square * (0.020963246 + square * 0.00013983480))
-    return value * above / below
+    above = 0.99999936 + square * (0.12913629 + square * (0.0029388144 + square * 1.1310082e-05))
+    below = 0.023763772 + square * (0.00023702660 + square * 2.4237966e-07)
+    return value * above / (1.0 + square * (0.46246727 + square * below))
 
 
 def _sine(angle: Value) -> Value:

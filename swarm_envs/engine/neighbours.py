@@ -1,22 +1,30 @@
-"""Finds which targets may lie near a robot: all of them when they are few, else through a grid.
+"""Finds which targets may lie near a robot: all of them when they are few, else by lists.
 
-A search may name too many targets, and one twice, but never misses one in a live lane.
+A robot's list holds the targets that were within the distance plus a skin, in any live lane, when
+the positions were last noted. It stays complete until something has moved half the skin (Verlet's
+method). Lists are made through a grid, and are kept as far as their pool has room.
 """
 
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from swarm_envs.engine.handles import Handle, narrow
-from swarm_envs.engine.lanes import LANES
-from swarm_envs.engine.records import Kind, Layout, Span
+from swarm_envs.engine.lanes import LANES, Value, lane_bits, maximum, nearest_integer, spread, where
+from swarm_envs.engine.records import Kind, Layout, Span, struct
+
+_ANCHOR = struct("anchor", x=Kind.FLOAT, y=Kind.FLOAT)
+_POOL_A_ROBOT = 48 * LANES
+_SKIN_IN_STEPS = 32
 
 
 class Search(NamedTuple):
-    """Three functions for a stage to call, and the values that they need in its `me`.
+    """Three functions for a stage with `me.robots` to call, and the values that they need.
 
-    `prepare(me, world)` once the targets have moved, `gather(me, world, robot)` for the number of
-    a robot's candidates, and `candidate(me, k)` for the index of each in `me.targets`.
+    Call `prepare(me, world)` once things have moved. Then `gather(me, world, i)` gives a range for
+    robot i, and `candidate(me, k)` turns each k of it into an index of `me.targets`.
     """
 
     prepare: Callable[..., Any]
@@ -29,76 +37,153 @@ def _nothing(me: Handle, world: Handle) -> None:
     pass
 
 
-def _count_all(me: Handle, world: Handle, robot: Handle) -> int:
-    return len(me.targets)
+def _all(me: Handle, world: Handle, i: int) -> range:
+    return range(len(me.targets))
+
+
+def _all_later(me: Handle, world: Handle, i: int) -> range:
+    return range(i + 1, len(me.targets))
 
 
 def _itself(me: Handle, k: int) -> int:
     return k
 
 
+def _drift(points: Handle, anchors: Handle) -> Value:
+    furthest = spread(0.0)
+    for i in range(len(points)):
+        dx, dy = points[i].x - anchors[i].x, points[i].y - anchors[i].y
+        furthest = maximum(furthest, dx * dx + dy * dy)
+    return furthest
+
+
+def _anchor(points: Handle, anchors: Handle) -> None:
+    for i in range(len(points)):
+        anchors[i].x, anchors[i].y = points[i].x, points[i].y
+
+
 def _bucket(me: Handle, point: Handle) -> int:
     """The grid wraps round, so it needs no bounds; far cells that share a bucket are sifted."""
-    column = math.floor(point.x * me.per_cell)
-    row = math.floor(point.y * me.per_cell)
+    column = np.int64(nearest_integer(point.x * me.per_cell))
+    row = np.int64(nearest_integer(point.y * me.per_cell))
     return (column + row * me.grid_width) & (me.buckets - 1)
 
 
-def _fill_grid(me: Handle, world: Handle) -> None:
-    """A counting sort of each lane's targets by bucket."""
-    count, buckets, starts, members = len(me.targets), me.buckets, me.starts, me.members
+def _fill_grid(me: Handle, lane: int) -> None:
+    """A counting sort of one lane's targets by bucket."""
+    anchors, starts, members, buckets = me.target_anchors, me.starts, me.members, me.buckets
+    base, end, mine = lane * (buckets + 1), lane * len(anchors), narrow(me, lane)
+    for bucket in range(base, base + buckets + 1):
+        starts[bucket] = 0
+    for anchor in anchors:
+        starts[base + _bucket(mine, narrow(anchor, lane))] += 1
+    for bucket in range(base, base + buckets + 1):
+        end += starts[bucket]
+        starts[bucket] = end
+    for j in range(len(anchors)):
+        bucket = base + _bucket(mine, narrow(anchors[j], lane))
+        starts[bucket] -= 1
+        members[starts[bucket]] = j
+
+
+def _refresh(me: Handle, world: Handle) -> None:
+    drift = maximum(_drift(me.robots, me.anchors), _drift(me.targets, me.target_anchors))
+    live = world.live != 0
+    if lane_bits(live & ((drift > me.drift_square) | (me.listed[0] == 0))):
+        _anchor(me.robots, me.anchors)
+        _anchor(me.targets, me.target_anchors)
+        me.listed[0], me.pooled = where(live, 1, 0), 0
+        for lane in range(LANES):
+            if narrow(world, lane).live:
+                _fill_grid(me, lane)
+        for i in range(len(me.robots)):
+            me.list_ends[i] = -1
+
+
+def _list(me: Handle, i: int) -> int:
+    """Write robot i's list after the pool's last, and return where it ends."""
+    pool, seen, starts, members, anchors = (
+        me.pool,
+        me.seen,
+        me.starts,
+        me.members,
+        me.target_anchors,
+    )
+    end, buckets, width, first = me.pooled, me.buckets, me.grid_width, (i + 1) * me.later
     for lane in range(LANES):
-        if narrow(world, lane).live:
-            base = lane * (buckets + 1)
-            for bucket in range(buckets + 1):
-                starts[base + bucket] = 0
-            for j in range(count):
-                me.found[j] = _bucket(narrow(me, lane), narrow(me.targets[j], lane))
-                starts[base + me.found[j]] += 1
-            end = lane * count
-            for bucket in range(buckets + 1):
-                end += starts[base + bucket]
-                starts[base + bucket] = end
-            for j in range(count):
-                starts[base + me.found[j]] -= 1
-                members[starts[base + me.found[j]]] = j
+        if narrow(me.listed, lane)[0]:
+            own, mine, base = narrow(me.anchors[i], lane), narrow(me, lane), lane * (buckets + 1)
+            x, y, square, centre = own.x, own.y, mine.search_square, _bucket(mine, own)
+            for row in range(centre - width, centre + 2 * width, width):
+                # Three cells of a row are one run of the sorted members, unless the grid wraps.
+                left = (row - 1) & (buckets - 1)
+                cells = min(3, buckets - left)
+                for run in range(1 + (cells < 3)):
+                    low, high = (0, 3 - cells) if run else (left, left + cells)
+                    for slot in range(starts[base + low], starts[base + high]):
+                        j = members[slot]
+                        other = narrow(anchors[j], lane)
+                        dx, dy = other.x - x, other.y - y
+                        new = (dx * dx + dy * dy <= square) & (j >= first) & (seen[j] == 0)
+                        pool[end] = j
+                        seen[j] |= new
+                        end += new
+    for k in range(me.pooled, end):
+        seen[pool[k]] = 0
+    return end
 
 
-def _gather_from_grid(me: Handle, world: Handle, robot: Handle) -> int:
-    found, count, buckets = me.found, 0, me.buckets
-    for lane in range(LANES):
-        if narrow(world, lane).live:
-            own, mine, base = narrow(robot, lane), narrow(me, lane), lane * (buckets + 1)
-            centre = _bucket(mine, own)
-            for row in range(-1, 2):
-                for column in range(-1, 2):
-                    bucket = base + ((centre + row * me.grid_width + column) & (buckets - 1))
-                    for slot in range(me.starts[bucket], me.starts[bucket + 1]):
-                        other = narrow(me.targets[me.members[slot]], lane)
-                        dx, dy = other.x - own.x, other.y - own.y
-                        found[count] = me.members[slot]
-                        count += dx * dx + dy * dy <= mine.search_square
-    return count
+def _listed(me: Handle, world: Handle, i: int) -> range:
+    start, end = me.list_starts[i], me.list_ends[i]
+    if end < 0:
+        start, end = me.pooled, _list(me, i)
+        if end + len(me.targets) < len(me.pool):
+            me.list_starts[i], me.list_ends[i], me.pooled = start, end, end
+    return range(start, end)
 
 
-def _found(me: Handle, k: int) -> int:
-    return me.found[k]
+def _pooled(me: Handle, k: int) -> int:
+    return me.pool[k]
 
 
-def search(layout: Layout, targets: Span, distance: float, *, few: int) -> Search:
-    """A search for targets within `distance`, which tries them all if they are at most `few`."""
+def search(
+    layout: Layout,
+    robots: int,
+    targets: Span,
+    distance: float,
+    *,
+    reach: float,
+    few: int,
+    later: bool = False,
+) -> Search:
+    """A search for targets within `distance`, which tries them all if they are at most `few`.
+
+    `reach` is the usual move of a step. With `later`, robot i gets only the targets after i.
+    """
     if targets.count <= few or math.isinf(distance):
-        return Search(_nothing, _count_all, _itself, {"targets": targets})
-    buckets = 1 << (2 * targets.count).bit_length()
-    distance *= 1.01  # rounding must not lose a target on the edge
+        return Search(_nothing, _all_later if later else _all, _itself, {"targets": targets})
+    skin = min(_SKIN_IN_STEPS * reach, 2 * distance)
+    radius = (distance + skin) * 1.01  # rounding must not lose a target on the edge
+    buckets = max(64, 1 << targets.count.bit_length())
     values: dict[str, float | Span] = {
         "targets": targets,
-        "search_square": distance**2,
-        "per_cell": 1 / distance,
+        "later": int(later),
+        "search_square": radius**2,
+        "drift_square": (skin / 2) ** 2,
+        "per_cell": 1 / radius,
         "buckets": buckets,
         "grid_width": math.isqrt(buckets) | 1,
+        "listed": layout.add(Kind.INT),
+        "anchors": layout.add(_ANCHOR, robots),
+        "target_anchors": layout.add(_ANCHOR, targets.count),
         "starts": layout.add(Kind.INDEX, LANES * (buckets + 1)),
         "members": layout.add(Kind.INDEX, LANES * targets.count),
-        "found": layout.add(Kind.INDEX, LANES * targets.count + 1),
+        "seen": layout.add(Kind.INDEX, targets.count),
+        "list_starts": layout.add(Kind.INDEX, robots),
+        "list_ends": layout.add(Kind.INDEX, robots),
+        "pool": layout.add(
+            Kind.INDEX, robots * min(targets.count, _POOL_A_ROBOT) + targets.count + 2
+        ),
+        "pooled": 0,
     }
-    return Search(_fill_grid, _gather_from_grid, _found, values)
+    return Search(_refresh, _listed, _pooled, values)

@@ -15,7 +15,7 @@ from swarm_envs.engine.lanes import Value, lane_bits, maximum, minimum, spread, 
 from swarm_envs.engine.maths import clip
 from swarm_envs.engine.program import Stage
 from swarm_envs.engine.records import Kind, struct
-from swarm_envs.physics.pairs import ends_of, pair_finder
+from swarm_envs.physics.pairs import both_low, ends_of, pair_finder
 from swarm_envs.world import CLEARANCE, POINT, Robots, Site
 
 _MOVE_PER_RADIUS = 0.2  # the longest move that one round of passes is trusted with
@@ -46,8 +46,9 @@ def stage(site: Site, team: Sequence[Robots]) -> Stage:
     crowded = sum(mobility) > 1 or site.walled
     moves = substeps(team) if crowded else 1
     margin = 2 * max(kind.drive.reach for kind in team) / moves
-    find, capacity, values = pair_finder(site, 2 * max(kind.radius for kind in team), margin)
-    plain = len(team) == 1 and all(mobility) and not obstacles.count and not team[0].drive.flies
+    diameter, fliers = 2 * max(kind.radius for kind in team), any(k.drive.flies for k in team)
+    find, capacity, values = pair_finder(site, diameter, margin, fliers)
+    plain = len(team) == 1 and all(mobility) and not obstacles.count and not fliers
     return site.stage(
         _collide(find, plain, site.walled),
         mobility=layout.add_floats(mobility),
@@ -131,7 +132,7 @@ def _collide(find: Callable[..., int], plain: bool, walled: bool) -> Any:
             near = _aim(contact, one.x - other.x, one.y - other.y, scale) < least + margin
             least *= scale
             if not plain:
-                near &= maximum(one.altitude, other.altitude) < CLEARANCE
+                near &= both_low(one, other)
         contact.least = where(near, least, _APART)
         return near
 

@@ -8,12 +8,12 @@ from collections.abc import Callable
 
 from swarm_envs.engine.geometry import to_spine
 from swarm_envs.engine.handles import Handle
-from swarm_envs.engine.lanes import LANES, lane_bits, where
-from swarm_envs.engine.neighbours import Search, search
+from swarm_envs.engine.lanes import LANES, Value, lane_bits, maximum, where
+from swarm_envs.engine.neighbours import Search
 from swarm_envs.engine.records import Kind, Span
-from swarm_envs.world import POINT, Site
+from swarm_envs.world import CLEARANCE, POINT, Site
 
-_FEW = 128
+_FEW = 40
 _SLACK = 1.001  # rounding must not leave out a pair that the solver would count
 
 
@@ -22,15 +22,20 @@ def ends_of(pair: int) -> tuple[int, int]:
     return pair >> 15, pair & 0x7FFF
 
 
+def both_low(one: Handle, other: Handle) -> Value:
+    """Whether two robots are near enough to the ground to touch."""
+    return maximum(one.altitude, other.altitude) < CLEARANCE
+
+
 def pair_finder(
-    site: Site, diameter: float, margin: float
+    site: Site, diameter: float, margin: float, fliers: bool
 ) -> tuple[Callable[..., int], int, dict[str, float | Span]]:
     """`find(me, world)`, which fills `me.pairs` and counts them; their most; and its values."""
     count, obstacles = site.robots.count, site.group("obstacles")
     distance = (diameter + margin) * _SLACK
-    finder = search(site.layout, site.robots.seen_as(POINT), distance, few=_FEW)
+    finder = site.search(site.robots.seen_as(POINT), distance, few=_FEW, later=True)
     capacity = count * (count - 1) // 2 + count * obstacles.count
-    if count > _FEW:  # a disc has room for six neighbours, which is three pairs
+    if count > 128:  # a disc has room for six neighbours, which is three pairs
         capacity = min(capacity, 5 * LANES * count)
     values: dict[str, float | Span] = {
         "obstacles": obstacles,
@@ -39,8 +44,9 @@ def pair_finder(
         "pairs": site.layout.add(Kind.INDEX, capacity + 1),
         **finder.values,
     }
-    with_robots = _with_all if count <= _FEW else _with_neighbours(finder)
-    return _find(finder, with_robots, _with_obstacles if obstacles.count else _alone), capacity, values
+    with_robots = _with_robots(finder, fliers, in_order=count <= _FEW)
+    find = _find(finder, with_robots, _with_obstacles if obstacles.count else _alone)
+    return find, capacity, values
 
 
 def _find(
@@ -58,41 +64,39 @@ def _find(
     return find
 
 
-def _with_all(me: Handle, world: Handle, a: int, found: int) -> int:
-    robots, pairs, near_square = me.robots, me.pairs, where(world.live != 0, me.near_square, -1.0)
-    x, y = robots[a].x, robots[a].y
-    for b in range(a + 1, len(robots)):
-        dx, dy = robots[b].x - x, robots[b].y - y
-        pairs[found] = (a << 15) + b
-        found += lane_bits(dx * dx + dy * dy < near_square) != 0
-    return found
+def _with_robots(finder: Search, fliers: bool, in_order: bool) -> Callable[..., int]:
+    gather, candidate = finder.gather, finder.candidate
+
+    def with_robots(me: Handle, world: Handle, a: int, found: int) -> int:
+        robots, pairs, one = me.targets, me.pairs, me.robots[a]
+        x, y, near_square = one.x, one.y, where(world.live != 0, me.near_square, -1.0)
+        for c in gather(me, world, a):
+            b = candidate(me, c)
+            dx, dy = robots[b].x - x, robots[b].y - y
+            near = dx * dx + dy * dy < near_square
+            if fliers:
+                near &= both_low(one, me.robots[b])
+            if in_order:
+                pairs[found] = (a << 15) + b
+                found += lane_bits(near) != 0
+            elif lane_bits(near):
+                found = _insert(pairs, found, (a << 15) + b)
+        return found
+
+    return with_robots
 
 
 def _insert(pairs: Handle, found: int, pair: int) -> int:
-    """Add a pair that belongs near the end of the list, unless it is there."""
+    """Add a pair that belongs near the end of the list."""
     place = found
     while place > 0 and pairs[place - 1] > pair:
         place -= 1
-    if place > 0 and pairs[place - 1] == pair:
-        return found
     if found == len(pairs) - 1:
         raise ValueError("too many robots and obstacles lie on top of one another")
     for later in range(found, place, -1):
         pairs[later] = pairs[later - 1]
     pairs[place] = pair
     return found + 1
-
-
-def _with_neighbours(finder: Search) -> Callable[..., int]:
-    gather, candidate = finder.gather, finder.candidate
-
-    def with_neighbours(me: Handle, world: Handle, a: int, found: int) -> int:
-        for c in range(gather(me, world, me.robots[a])):
-            if candidate(me, c) > a:
-                found = _insert(me.pairs, found, (a << 15) + candidate(me, c))
-        return found
-
-    return with_neighbours
 
 
 def _with_obstacles(me: Handle, world: Handle, a: int, found: int) -> int:

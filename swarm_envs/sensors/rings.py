@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from swarm_envs.engine.handles import Handle, registers
 from swarm_envs.engine.lanes import Value, maximum, sqrt, where
-from swarm_envs.engine.neighbours import Search, search
+from swarm_envs.engine.neighbours import Search
 from swarm_envs.engine.program import Stage
 from swarm_envs.engine.records import Span, Struct
 from swarm_envs.sensors.sectors import NOTHING, TINY, check_sectors, directions, sorter, square_of
@@ -69,7 +69,7 @@ class Ring(Sensor):
 
     def stage(self, site: Site) -> Stage:
         targets = site.group(self.targets)
-        finder = search(site.layout, targets.seen_as(self.target_struct), self.range, few=160)
+        finder = site.search(targets.seen_as(self.target_struct), self.range, few=96)
         values: dict[str, float | Span] = {**self.values(), **finder.values}
         flag = self.only or ("present" if self.targets == "items" else None)
         if flag:
@@ -96,7 +96,7 @@ def _scan(ring: Ring, finder: Search, counted: Callable[..., Any]) -> Callable[.
             aim(robot, xs, ys)
             for k in range(sectors):
                 nearest[k] = 0.0
-            for c in range(gather(me, world, robot)):
+            for c in gather(me, world, i):
                 j = candidate(me, c)
                 if j != own:
                     dx, dy = targets[j].x - x, targets[j].y - y

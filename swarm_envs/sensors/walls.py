@@ -10,7 +10,15 @@ from swarm_envs.engine.lanes import Value, maximum, sqrt, where
 from swarm_envs.engine.program import Stage
 from swarm_envs.errors import TaskCodeError
 from swarm_envs.sensors.rings import Proximity
-from swarm_envs.sensors.sectors import TINY, check_sectors, closeness, directions, keep, sorter, square_of
+from swarm_envs.sensors.sectors import (
+    TINY,
+    check_sectors,
+    closeness,
+    directions,
+    keep,
+    sorter,
+    square_of,
+)
 from swarm_envs.world import Sensor, Site
 
 _reading = Proximity.reading
