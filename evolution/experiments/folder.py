@@ -10,9 +10,9 @@ import filelock
 
 from evolution.experiments.checkpoint import read_checkpoint, write_checkpoint
 from evolution.experiments.config import Config
-from evolution.experiments.provenance import code_hash, versions
 from evolution.files import DRAFT, StrPath, blaming, write_atomically
 from evolution.individuals import State
+from evolution.provenance import code_hash, versions
 
 CHECKPOINT = "checkpoint.zip"
 _LOCK = ".lock"

@@ -10,12 +10,12 @@ from evolution.evaluation.scores import Scores, evaluate
 from evolution.experiments.experiment import Experiment
 from evolution.experiments.folder import RunFolder
 from evolution.experiments.loading import ConfigSource, load_config
-from evolution.experiments.provenance import versions
 from evolution.experiments.result import Result
 from evolution.experiments.tables import as_logbook
 from evolution.files import StrPath
 from evolution.individuals import State, as_measures
 from evolution.progress import progress_bar
+from evolution.provenance import versions
 
 CHECKPOINT_SECONDS = 1.0
 CURVE = "curve.png"

@@ -15,7 +15,7 @@ from evolution.experiments import folder as folder_module
 from evolution.experiments import pictures, running
 from evolution.experiments.checkpoint import read_checkpoint, write_checkpoint
 from evolution.experiments.experiment import Experiment
-from evolution.experiments.provenance import code_hash
+from evolution.provenance import code_hash
 from swarm_envs.tasks.aggregation import Aggregation
 from tests.evolution.experiments.budgets import AGGREGATION, COLLECTION, contents, outcome
 
