@@ -69,9 +69,7 @@ class _Play:
         while episodes.idle_count < episodes.count:
             rng = np.random.default_rng((len(frames) - 1) // _HOLD)
             live = ~episodes.idle
-            # Some actions are gentle, since a robot that always turns hard stays where it is.
-            size = rng.choice([0.1, 1.0], (episodes.count, 1))
-            episodes.step(size * rng.uniform(-0.7, 1, (episodes.count, width)))
+            episodes.step(rng.uniform(-0.7, 1, (episodes.count, width)))
             frames.append(snapshot(live))
         return cls(*map(np.array, zip(*frames, strict=True)))
 
@@ -98,9 +96,22 @@ class _Checks:
             if not all(np.isfinite(v[play.live]).all() for v in (play.states, play.observations)):
                 yield f"a state or an observation holds NaN or infinity on the {physics} physics"
 
+    @cached_property
+    def observations(self) -> np.ndarray:
+        """Those of random play, and those of robots put down all over the task's view."""
+        seen = [play.observations[play.live] for play in self.plays.values()]
+        arenas, rng = self.arenas, np.random.default_rng(0)
+        left, bottom, right, top = self.task.view(self.simulator.view(self.simulator.start(0)))
+        low, high = (left, bottom, -np.pi), (right, top, np.pi)
+        for _ in range(arenas.count):
+            poses = rng.uniform(low, high, (len(self.simulator.agents), 3))
+            arenas.reset(arenas.slots, range(arenas.count), {"poses": poses})
+            seen.append(arenas.observations())
+        return np.concatenate(seen)
+
     def _readings(self) -> Iterator[tuple[str, str, np.ndarray, np.ndarray]]:
         """For each sensor: its robots' name, its label, all it read (n, readings), its bounds."""
-        seen = np.concatenate([play.observations[play.live] for play in self.plays.values()])
+        seen = self.observations
         for kind in self.simulator.team:
             own, seen = np.hsplit(seen, [kind.count * len(kind.inputs)])
             own = own.reshape(-1, len(kind.inputs))
@@ -204,7 +215,8 @@ def check_task(task: TaskLike, *, steps: int = 200, episodes: int = 32, **option
     for check in listed:
         name = check.__name__.replace("_", " ")
         try:
-            faults += [f"- {name}: {fault}" for fault in check()]
+            for fault in check():
+                faults.append(f"- {name}: {fault}")
         except Exception as error:
             error.add_note("\n".join([f"This stopped the check of {name}.", *faults]))
             raise

@@ -10,13 +10,13 @@ import re
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 from numba.core.lowering import BaseLower
 
-from swarm_envs.errors import TaskCodeError
+from swarm_envs.errors import TaskCodeError, unknown
 
 _PACKAGE = str(Path(__file__).parents[1] / "_")[:-1]  # with its last separator
 _REWORDINGS = {
@@ -74,6 +74,10 @@ def check_globals(function: FunctionType) -> None:
         if step.argval not in scope:
             raise TaskCodeError(at(file, line, f"name {step.argval!r} is not defined"))
         value = scope[step.argval]
+        is_attribute = following.opname in ("LOAD_ATTR", "LOAD_METHOD")
+        if isinstance(value, ModuleType) and is_attribute and not hasattr(value, following.argval):
+            cause = unknown(f"name in {value.__name__}", following.argval, dir(value))
+            raise TaskCodeError(at(file, line, cause.partition("; choose from")[0]))
         if value is random or (value is np and following.argval == "random"):
             cause = "no seed governs `random` in compiled code; draw with swarm_envs.uniform(robot)"
             raise TaskCodeError(at(file, line, cause))

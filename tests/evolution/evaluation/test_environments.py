@@ -9,7 +9,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary
 
 import swarm_envs
 from evolution import EnvironmentEvaluator, evolve
-from evolution.algorithms import Cma, Collaborators, Elitist, Neat
+from evolution.algorithms import Cma, Elitist, Neat
 from evolution.networks.ctrnn import Ctrnn, gene_count
 from evolution.operators.novelty import Novelty, NoveltyOptions
 from evolution.operators.staging import Stage
@@ -20,15 +20,15 @@ from swarm_envs.simulator import Simulator
 
 
 class Relay:
-    """A speaker sees a colour, and a listener must name it. The speaker leaves after one step."""
+    """A speaker signals a colour by a number's sign and leaves; then a listener must name it."""
 
     possible_agents = ("speaker_0", "listener_0")
 
     def observation_space(self, agent):
-        return Discrete(2) if agent == "speaker_0" else Dict({"heard": Box(0, 10, (1,))})
+        return Discrete(2) if agent == "speaker_0" else Dict({"heard": Box(-10, 10, (1,))})
 
     def action_space(self, agent):
-        return Box(0, 10, (1,)) if agent == "speaker_0" else Discrete(2, start=5)
+        return Box(-10, 10, (1,)) if agent == "speaker_0" else Discrete(2, start=5)
 
     def reset(self, seed):
         self.agents, self.colour = list(self.possible_agents), seed % 2
@@ -39,9 +39,11 @@ class Relay:
         assert all(self.action_space(agent).contains(a) for agent, a in actions.items())
         if "speaker_0" in actions:
             self.agents = ["listener_0"]
-            return {"listener_0": {"heard": actions["speaker_0"]}}, {}, {}, {}, {}
+            said = actions["speaker_0"]
+            clarity = said[0] / 10 * (1 if self.colour else -1)
+            return {"listener_0": {"heard": said}}, {"speaker_0": clarity}, {}
         self.agents = []
-        return {}, {"listener_0": 2.0 * (actions["listener_0"] - 5 == self.colour)}, {}, {}, {}
+        return {}, {"listener_0": actions["listener_0"] - 5 == self.colour}, {}
 
     def close(self):
         pass
@@ -95,17 +97,16 @@ def test_neat_balances_the_pole_and_its_policy_replays_the_test():
     assert total == evolved.scores[0]
 
 
-@pytest.mark.parametrize("algorithm", [Elitist, {"speaker": Neat, "listener": Cma}])
+@pytest.mark.parametrize("algorithm", [Elitist, Cma])
 def test_two_populations_agree_on_a_code(algorithm):
-    # With only the best, a speaker that says nothing leaves the listeners nothing to learn.
-    budget = {"population": 20, "generations": 8, "samples": 2}
-    evolved = evolve(Relay, algorithm, collaborators=Collaborators(random=3), **budget)
+    budget = {"population": 30, "generations": 15, "samples": 2}
+    evolved = evolve(Relay, {"speaker": algorithm, "listener": Neat}, **budget)
     assert list(evolved.team) == ["speaker", "listener"]
-    assert evolved.scores.mean() == 1
+    assert evolved.scores.min() > 0.9  # either agent alone can earn 0.5
 
 
 def test_stages_frozen_populations_and_novelty_work_here_too():
-    stages = [Stage(threshold=0.5, frozen=["speaker"]), Stage()]
+    stages = [Stage(threshold=0.25, frozen=["speaker"]), Stage()]
     novelty = Novelty(NoveltyOptions(behaviour=["final_observation"]))
     evolved = evolve(Relay, population=6, generations=2, samples=2, stages=stages, scoring=novelty)
     assert evolved.team["speaker"] is not None

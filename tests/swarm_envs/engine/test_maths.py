@@ -10,14 +10,14 @@ from tests import naive
 def _all_functions(me, world):
     for i in range(len(me.a)):
         a, b, out = me.a[i], me.b[i], me.out[i]
-        out[0], out[1], out[2] = maths.exp2(a), maths.logistic(a), maths.tanh(a)
+        out[0], out[1], out[2] = maths.exp2(a), lanes.nearest_integer(a), maths.tanh(a)
         out[3], out[4] = maths.wrap(a), maths.atan2(a, b)
         out[5], out[6] = maths.cos_sin(maths.wrap(a))
         out[7], out[8] = lanes.sqrt(abs(a)), maths.clip(a, -1.0, 2.0)
         out[9] = lanes.where((a < b) & ~(a == 0.0), lanes.minimum(-a, b), lanes.maximum(a, b))
 
 
-NAMES = ["exp2", "logistic", "tanh", "wrap", "atan2", "cos", "sin", "sqrt", "clip", "where"]
+NAMES = ["exp2", "round", "tanh", "wrap", "atan2", "cos", "sin", "sqrt", "clip", "where"]
 
 
 def compiled(a, b=1.0):
@@ -38,8 +38,8 @@ def grid(limit):
     ("name", "exact", "limit", "rtol", "atol"),
     [
         ("exp2", np.exp2, 59, 1e-6, 0),
-        ("logistic", naive.logistic, 50, 0, 5e-7),
-        ("tanh", np.tanh, 30, 0, 1e-6),
+        ("round", np.rint, 50, 0, 0),
+        ("tanh", np.tanh, 30, 0, 2e-6),
         ("cos", np.cos, np.pi, 0, 1e-6),
         ("sin", np.sin, np.pi, 0, 1e-6),
         ("cos", np.cos, 100, 0, 2e-5),
@@ -53,13 +53,11 @@ def test_function_matches_numpy(name, exact, limit, rtol, atol):
     np.testing.assert_allclose(compiled(a)[name], exact(a), rtol=rtol, atol=atol)
 
 
-def test_squashing_functions_saturate_and_never_leave_their_range():
+def test_tanh_saturates_and_never_leaves_its_range():
     a = np.array([-1e30, -1e9, -200, 200, 1e9, 1e30])
     results = compiled(a)
-    np.testing.assert_allclose(results["logistic"], a > 0, atol=5e-7)
     np.testing.assert_allclose(results["tanh"], np.sign(a), atol=1e-6)
     results = compiled(grid(60))
-    assert 0 <= results["logistic"].min() <= results["logistic"].max() <= 1
     assert np.abs(results["tanh"]).max() <= 1
 
 

@@ -63,6 +63,7 @@ def report(file, text):
         ("score", "return sum(r.x for r in world.robots)", "write a loop"),
         ("score", "import os; return 0.0", "cannot run this statement"),
         ("score", "return totl", "name 'totl' is not defined"),
+        ("score", "return math.sqr(2)", "name in math 'sqr'; did you mean 'sqrt'"),
         ("score", "return random.random()", "swarm_envs.uniform"),
         ("score", "return np.random.rand()", "swarm_envs.uniform"),
         ("helper", "return world.stepp", "did you mean 'step'"),
