@@ -4,10 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from numba.cpython.unsafe.numbers import trailing_zeros
-
 from swarm_envs.engine.handles import Handle, narrow
-from swarm_envs.engine.lanes import LANES, Value, count_bits, lane_bits, maximum, spread, where
+from swarm_envs.engine.lanes import (
+    Value,
+    count_bits,
+    lane_bits,
+    lane_count,
+    lowest_bit,
+    maximum,
+    spread,
+    where,
+)
 from swarm_envs.engine.neighbours import Search
 from swarm_envs.engine.program import Stage
 from swarm_envs.engine.records import Kind
@@ -86,7 +93,7 @@ def _join(parents: Handle, sizes: Handle, lane: int, i: int, j: int) -> None:
 
 
 def _by_union(finder: Search) -> Callable[..., None]:
-    prepare, gather, candidate, _ = finder
+    prepare, gather, candidate = finder.prepare, finder.gather, finder.candidate
 
     def by_union(me: Handle, world: Handle) -> None:
         robots, parents, sizes, live = me.robots, me.links, me.sizes, world.live != 0
@@ -100,9 +107,9 @@ def _by_union(finder: Search) -> Callable[..., None]:
                 apart = live & (parents[i] != parents[j])
                 lanes = lane_bits(apart & _linked(robots[i], robots[j], link_square))
                 while lanes:
-                    _join(parents, sizes, trailing_zeros(lanes), i, j)
+                    _join(parents, sizes, lowest_bit(lanes), i, j)
                     lanes &= lanes - 1
-        for lane in range(LANES):
+        for lane in range(lane_count()):
             if narrow(world, lane).live:
                 forest, size = narrow(parents, lane), narrow(sizes, lane)
                 for i in range(len(robots)):

@@ -7,6 +7,7 @@ from swarm_envs.engine.handles import Handle
 from swarm_envs.engine.lanes import maximum, where
 from swarm_envs.engine.maths import cos_sin, wrap
 from swarm_envs.engine.program import Stage
+from swarm_envs.engine.threads import mine
 from swarm_envs.world import STEP_SECONDS, Drive, Site
 
 
@@ -32,7 +33,7 @@ class Wheels(Drive):
 
 def _roll(me: Handle, world: Handle) -> None:
     robots, actions, advance, turn = me.robots, me.actions, me.advance, me.turn
-    for i in range(len(robots)):
+    for i in mine(len(robots)):
         robot, left, right = robots[i], actions[i][0], actions[i][1]
         distance = advance * (left + right)
         robot.dx, robot.dy = distance * robot.cos, distance * robot.sin
@@ -62,7 +63,7 @@ class Steering(Drive):
 
 
 def _steer(me: Handle, world: Handle) -> None:
-    for i in range(len(me.robots)):
+    for i in mine(len(me.robots)):
         robot, action = me.robots[i], me.actions[i]
         robot.heading = wrap(robot.heading + me.turn * action[1])
         cos, sin = cos_sin(robot.heading)
@@ -110,7 +111,7 @@ class Rotors(Drive):
 
 
 def _fly(me: Handle, world: Handle) -> None:
-    for i in range(len(me.robots)):
+    for i in mine(len(me.robots)):
         robot, action = me.robots[i], me.actions[i]
         flying = robot.altitude > _ON_THE_GROUND
         left = where(flying, me.keep * me.left_speed[i] + me.thrust * action[0], 0.0)

@@ -8,7 +8,7 @@ from typing import Any
 from numba.core import types
 
 from swarm_envs.engine.handles import Handle, narrow
-from swarm_envs.engine.lanes import LANES, primitive
+from swarm_envs.engine.lanes import lane_count, primitive
 from swarm_envs.engine.mistakes import at, at_definition, is_ours, uses
 from swarm_envs.engine.program import Stage
 from swarm_envs.engine.records import Kind, Span, Struct
@@ -25,7 +25,8 @@ def _numbers(task: Task) -> dict[str, float]:
     return {
         name: int(value) if isinstance(value, Integral) else float(value)
         for name, value in values.items()
-        if isinstance(value, Real) and (abs(float(value)) < 2**31 or not isinstance(value, Integral))
+        if isinstance(value, Real)
+        and (abs(float(value)) < 2**31 or not isinstance(value, Integral))
     }
 
 
@@ -73,7 +74,7 @@ def act(task: Task, site: Site) -> list[Stage]:
     hook = _own(task, "act")
 
     def act_all(me: Handle, world: Handle) -> None:
-        for lane in range(LANES):
+        for lane in range(lane_count()):
             episode = narrow(world, lane)
             if episode.live:
                 for robot in episode.robots:
@@ -87,7 +88,7 @@ def measure(task: Task, site: Site) -> list[Stage]:
     hook = _own(task, "measure")
 
     def measure_all(me: Handle, world: Handle) -> None:
-        for lane in range(LANES):
+        for lane in range(lane_count()):
             if narrow(world, lane).live:
                 hook(narrow(me, lane), narrow(world, lane))
 
@@ -119,7 +120,7 @@ def score(task: Task, site: Site) -> Stage:
 
     def score_each(me: Handle, world: Handle) -> None:
         world.step += world.live
-        for lane in range(LANES):
+        for lane in range(lane_count()):
             episode = narrow(world, lane)
             if episode.live:
                 collect(episode, _as_reward(hook(narrow(me, lane), episode)))
@@ -127,7 +128,7 @@ def score(task: Task, site: Site) -> Stage:
     def score_at_once(me: Handle, world: Handle) -> None:
         world.step += world.live
         me._rewards[0] = hook(me, world)
-        for lane in range(LANES):
+        for lane in range(lane_count()):
             if narrow(world, lane).live:
                 collect(narrow(world, lane), narrow(me._rewards, lane)[0])
 

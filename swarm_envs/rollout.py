@@ -1,4 +1,4 @@
-"""Whole episodes with compiled policies, `LANES` at a time on every core."""
+"""Whole episodes with compiled policies, a pack at a time on every core or on a GPU."""
 
 import functools
 import math
@@ -11,13 +11,14 @@ from types import SimpleNamespace
 import numpy as np
 
 from swarm_envs.engine.handles import Handle
-from swarm_envs.engine.lanes import LANES, lane_bits, where
-from swarm_envs.engine.program import Program, Stage
+from swarm_envs.engine.lanes import lane_bits, where
+from swarm_envs.engine.program import Stage
 from swarm_envs.engine.records import Kind, Layout, Span, columns, rows_of
 from swarm_envs.errors import TaskCodeError, unknown
+from swarm_envs.gpu import Device, check_device
 from swarm_envs.noise import Variation
 from swarm_envs.policy import Brains, Network
-from swarm_envs.simulator import Physics, Simulator, Stepper
+from swarm_envs.simulator import Physics, Simulator, Stepper, check_physics
 from swarm_envs.world import WORLD, Robots
 
 Team = Mapping[str, Network | None]
@@ -26,6 +27,7 @@ Results = dict[str, np.ndarray]
 
 _ROBOT_STEPS_A_JOB = 600_000  # in each lane; about a tenth of a second
 _BYTES_A_JOB = 16 << 20
+_BYTES_A_GPU_JOB = 128 << 20
 
 
 def core_count() -> int:
@@ -82,7 +84,7 @@ class _Batch:
         begin = [stage.install(self.layout) for brains, _ in self.brains for stage in brains.begin]
         think = [brains.think.install(self.layout) for brains, _ in self.brains]
         tally = self._tally_stage(self.layout).install(self.layout)
-        self.wake = Program(begin)
+        self.wake = simulator.program(begin)
         self.stepper = Stepper(simulator, physics, think, [tally])
 
     def _tally_stage(self, layout: Layout) -> Stage:
@@ -104,7 +106,7 @@ class _Batch:
         return Stage(_tally, values, WORLD)
 
     def play(self, teams: np.ndarray, starts: np.ndarray, stop: threading.Event) -> Results:
-        """Play packs: `teams` is (packs, LANES), -1 for an empty lane, and `starts` their states."""
+        """Play packs: `teams` is (packs, lanes), -1 for an empty lane; `starts` has their states."""
         simulator, used = self.simulator, teams >= 0
         packs = self.layout.allocate(len(teams))
         lanes = columns(packs)
@@ -114,18 +116,28 @@ class _Batch:
             brains.load(packs, chosen[np.where(used, teams, teams[:, :1])])
         for kind in self.resting:
             simulator.port(kind.name, "action").of(lanes, len(kind.rest))[...] = kind.rest
-        self.wake(packs)
-        self.stepper.begin(packs)
-
         pymunk = self.stepper.physics == "pymunk"
-        spaces = [
-            self.stepper.space(lanes[at]) for at in zip(*used.nonzero(), strict=True) if pymunk
-        ]
-        steps = _ROBOT_STEPS_A_JOB // (len(simulator.agents) * (100 if pymunk else 1))
-        while self.stepper.advance(packs, spaces, max(1, min(steps, 100_000))):
-            if stop.is_set():
-                return {}
+        slowness = 100 if pymunk else 10 if self.layout.gpu else 1
+        steps = min(max(1, _ROBOT_STEPS_A_JOB // (len(simulator.agents) * slowness)), 100_000)
+        with self.wake.holding(packs) as held:
+            self.wake(held)
+            self.stepper.begin(held)
+            episodes = zip(*used.nonzero(), strict=True) if pymunk else ()
+            spaces = [self.stepper.space(lanes[episode]) for episode in episodes]
+            while self.stepper.advance(held, spaces, steps):
+                if stop.is_set():
+                    return {}
         return self._summarise(lanes, used)
+
+    def packs_a_job(self) -> int:
+        """As many as keep a job short and small, or on a GPU as many as can keep it busy."""
+        size = self.layout.rows * self.layout.lanes * 4
+        if self.layout.gpu:
+            return max(1, _BYTES_A_GPU_JOB // size)
+        if self.stepper.physics == "pymunk":
+            return 1
+        work = len(self.simulator.agents) * self.simulator.task.max_cycles
+        return max(1, min(_ROBOT_STEPS_A_JOB // work, _BYTES_A_JOB // size))
 
     def _summarise(self, lanes: np.ndarray, used: np.ndarray) -> Results:
         simulator = self.simulator
@@ -158,8 +170,8 @@ def check_team(kinds: Sequence[Robots], team: Team) -> None:
             )
 
 
-def _fill_packs(teams: Sequence[Team], trials: int) -> np.ndarray:
-    """Episodes (team * trials + trial) as (packs, LANES), -1 for none; a pack has one structure."""
+def _fill_packs(teams: Sequence[Team], trials: int, lanes: int) -> np.ndarray:
+    """Episodes (team * trials + trial) as (packs, lanes), -1 for none. A pack has one structure."""
     alike: dict[tuple[bytes, ...], list[int]] = {}
     for index, team in enumerate(teams):
         key = tuple(n.structure.tobytes() for _, n in sorted(team.items()) if n is not None)
@@ -167,8 +179,8 @@ def _fill_packs(teams: Sequence[Team], trials: int) -> np.ndarray:
     episodes: list[int] = []
     for members in alike.values():
         episodes += [index * trials + trial for trial in range(trials) for index in members]
-        episodes.extend([-1] * (-len(episodes) % LANES))
-    return np.reshape(episodes, (-1, LANES))
+        episodes.extend([-1] * (-len(episodes) % lanes))
+    return np.reshape(episodes, (-1, lanes))
 
 
 def _shares(packs: int, most: int, workers: int) -> list[slice]:
@@ -190,6 +202,7 @@ def rollout(
     physics: Physics = "compiled",
     variation: Variation | None = None,
     workers: int | None = None,
+    device: Device = "cpu",
     progress: Callable[[int], object] | None = None,
 ) -> Results:
     """Play every team on the episode of every seed.
@@ -202,6 +215,11 @@ def rollout(
         raise ValueError("a rollout needs at least one team and one seed")
     if workers is not None and workers < 1:
         raise ValueError(f"workers must be at least 1, not {workers}")
+    physics = check_physics(physics)
+    if check_device(device) == "cuda":
+        if physics == "pymunk":
+            raise ValueError("pymunk cannot run on a GPU: use the compiled physics, or device cpu")
+        simulator, workers = simulator.on_gpu, 1
     # pymunk's steps are driven from Python, where threads only get in each other's way.
     workers = 1 if physics == "pymunk" else workers or core_count()
     families: dict[tuple[object, ...], list[int]] = {}
@@ -226,14 +244,8 @@ def rollout(
                 family = [teams[index] for index in members]
                 check_team(simulator.team, family[0])
                 batch = _Batch(simulator, family, physics, variation or Variation())
-                packs = _fill_packs(family, trials)
-                work = len(simulator.agents) * simulator.task.max_cycles
-                most = min(
-                    _ROBOT_STEPS_A_JOB // work, _BYTES_A_JOB // (batch.layout.rows * LANES * 4)
-                )
-                for share in _shares(
-                    len(packs), 1 if physics == "pymunk" else max(1, most), workers
-                ):
+                packs = _fill_packs(family, trials, batch.layout.lanes)
+                for share in _shares(len(packs), batch.packs_a_job(), workers):
                     team_of, trial_of = np.divmod(packs[share][packs[share] >= 0], trials)
                     place = np.take(members, team_of), trial_of
                     jobs.append((pool.submit(play, batch, packs[share]), place))

@@ -12,7 +12,9 @@ from swarm_envs.engine.maths import cos_sin, wrap
 from swarm_envs.engine.mistakes import at_definition
 from swarm_envs.engine.program import Call, Program
 from swarm_envs.engine.records import Array, Field, Group, Kind, Layout, Span, Struct, View
+from swarm_envs.engine.threads import mine
 from swarm_envs.errors import TaskCodeError, unknown
+from swarm_envs.gpu import gpu_program
 from swarm_envs.noise import noise_stages
 from swarm_envs.options import spelling
 from swarm_envs.physics import contacts
@@ -58,7 +60,8 @@ def _deal_streams(me: Handle, world: Handle) -> None:
 
 
 def _orient(me: Handle, world: Handle) -> None:
-    for robot in me.robots:
+    for i in mine(len(me.robots)):
+        robot = me.robots[i]
         robot.heading = wrap(robot.heading)
         robot.cos, robot.sin = cos_sin(robot.heading)
 
@@ -69,7 +72,9 @@ class Simulator:
     The first `state_rows` rows of a lane are all that an episode is, apart from contacts' pushes.
     """
 
-    def __init__(self, task: Task, item_count: int | None = None) -> None:
+    def __init__(self, task: Task, item_count: int | None = None, *, gpu: bool = False) -> None:
+        self.layout = Layout(gpu)
+        self.program = gpu_program() if gpu else Program
         self.task, self.team = task, tuple(task.team())
         self.walled = isinstance(task, WalledTask)
         self.agents = [f"{kind.name}_{i}" for kind in self.team for i in range(kind.count)]
@@ -101,7 +106,7 @@ class Simulator:
             world = world.extended({kind.name: Group(robot)})
         self.struct: Struct = world
 
-        self.layout = layout = Layout()
+        layout = self.layout
         self.world = layout.add(world)
         self.groups = {"robots": layout.add(robot, len(self.agents))}
         self.first_robot, self._noise_keys, first = {}, {}, 0
@@ -162,6 +167,11 @@ class Simulator:
             for name, stages in phases.items()
         }
 
+    @functools.cached_property
+    def on_gpu(self) -> "Simulator":
+        """The same task, laid out and compiled for a GPU."""
+        return Simulator(self.task, self.groups["items"].count, gpu=True)
+
     def phases(self, *names: str) -> list[Call]:
         """The calls of some phases, in order."""
         return [call for name in names for call in self.calls[name]]
@@ -198,11 +208,11 @@ class Stepper:
         after: Sequence[Call] = (),
     ) -> None:
         self._simulator, self.physics = simulator, physics
-        self.begin = Program(simulator.phases("begin", "measure", "sense"))
+        self.begin = simulator.program(simulator.phases("begin", "measure", "sense"))
         head = [*before, *simulator.phases("drive")]
         tail = [*simulator.phases("measure", "score", "sense"), *after]
-        self._whole = Program([*head, *simulator.phases("collide"), *tail])
-        self._head, self._tail = Program(head), Program(tail)
+        self._whole = simulator.program([*head, *simulator.phases("collide"), *tail])
+        self._head, self._tail = simulator.program(head), simulator.program(tail)
 
     def space(self, column: np.ndarray) -> Any:
         """The pymunk space for the episode in a pack's column, or None on the compiled physics."""

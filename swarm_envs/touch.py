@@ -6,6 +6,7 @@ from typing import ClassVar
 from swarm_envs.engine.handles import Handle
 from swarm_envs.engine.lanes import spread, where
 from swarm_envs.engine.program import Stage
+from swarm_envs.engine.threads import mine
 from swarm_envs.world import ITEM, Part, Site, State
 
 
@@ -31,7 +32,7 @@ class ItemTouch(Part):
 
 def _touch(me: Handle, world: Handle) -> None:
     robots, items, touched = me.robots, me.items, me.touched
-    for i in range(len(robots)):
+    for i in mine(len(robots)):
         x, y, nearest, index = robots[i].x, robots[i].y, me.square, spread(-1)
         for j in range(len(items)):
             dx, dy = items[j].x - x, items[j].y - y

@@ -16,6 +16,7 @@ from pydantic import Field, StrictFloat
 
 from swarm_envs.engine.handles import Handle, registers
 from swarm_envs.engine.maths import clip, exp2, tanh
+from swarm_envs.engine.threads import mine
 from swarm_envs.options import Options
 from swarm_envs.policy import Kernels
 
@@ -74,7 +75,7 @@ def _kernels(inputs: int, hidden: int, outputs: int) -> Kernels:
             me.actions,
         )
         sums = registers(hidden)
-        for i in range(len(memories)):
+        for i in mine(len(memories)):
             genes, memory, x = all_genes[i], memories[i], observations[i]
             for j in range(hidden):
                 sums[j] = genes[b + j] + genes[g + j] * memory[j]
@@ -86,17 +87,17 @@ def _kernels(inputs: int, hidden: int, outputs: int) -> Kernels:
                     sums[j] += genes[r + j * hidden + k] * memory[firing + k]
             for j in range(hidden):
                 memory[j] = sums[j]
-        for memory in memories:
+        for i in mine(len(memories)):
             for j in range(hidden):
-                memory[firing + j] = tanh(memory[j])
-        for i in range(len(memories)):
+                memories[i][firing + j] = tanh(memories[i][j])
+        for i in mine(len(memories)):
             genes, memory = all_genes[i], memories[i]
             for j in range(outputs):
                 total = genes[c + j] + 0.25 * memory[action + j]
                 for k in range(hidden):
                     total += genes[v + j * hidden + k] * memory[firing + k]
                 memory[action + j] = total
-        for i in range(len(memories)):
+        for i in mine(len(memories)):
             for j in range(outputs):
                 memories[i][action + j] = actions[i][j] = tanh(memories[i][action + j])
 

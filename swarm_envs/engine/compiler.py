@@ -35,6 +35,8 @@ from swarm_envs.engine.lanes import LANES
 from swarm_envs.engine.mistakes import at_definition, check_globals, explain, is_ours
 from swarm_envs.errors import TaskCodeError
 
+Jit = Callable[[FunctionType], Any]
+
 _log = logging.getLogger("swarm_envs")
 _lock = threading.RLock()
 _helpers: dict[str, Any] = {}
@@ -97,31 +99,41 @@ def _identify(*values: Any) -> tuple[str, list[CodeType]]:
     return fingerprint(key, lines), own
 
 
-def _resolve(value: Any, names: list[str], open_: tuple[Any, ...]) -> Any:
+def _inlined(function: FunctionType) -> Any:
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def _resolve(value: Any, names: list[str], jit: Jit, open_: tuple[Any, ...]) -> Any:
     """What compiled code should see in place of a global or a closure's variable."""
     if function := plain_function(value):
         if function in open_:
             cause = f"{function.__name__} calls itself; compiled code cannot recurse"
             raise TaskCodeError(at_definition(function, cause))
-        key, _ = _identify(function, function.__name__)
+        key, _ = _identify(function, function.__name__, jit.__module__)
         if key not in _helpers:
-            options = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
-            _helpers[key] = numba.njit(**options)(_copy(function, key, open_))
+            _helpers[key] = jit(fresh_copy(function, key, jit, open_))
         return _helpers[key]
     if isinstance(value, ModuleType) and is_namespace(value) and value not in open_:
         members = {name: vars(value)[name] for name in names if name in vars(value)}
         module = ModuleType(value.__name__)
-        vars(module).update({n: _resolve(m, names, (*open_, value)) for n, m in members.items()})
+        vars(module).update(
+            {n: _resolve(m, names, jit, (*open_, value)) for n, m in members.items()}
+        )
         return module
     return value
 
 
-def _copy(function: FunctionType, key: str, open_: tuple[Any, ...] = ()) -> FunctionType:
+def fresh_copy(
+    function: FunctionType, key: str, jit: Jit = _inlined, open_: tuple[Any, ...] = ()
+) -> FunctionType:
+    """A function named after `key`, for which `jit` has wrapped every function that it calls."""
     if not is_ours(function.__code__.co_filename):
         check_globals(function)
     names, open_ = names_in(function), (*open_, function)
-    scope = {name: _resolve(value, names, open_) for name, value in globals_of(function).items()}
-    cells = [_resolve(cell.cell_contents, names, open_) for cell in function.__closure__ or ()]
+    scope = {
+        name: _resolve(value, names, jit, open_) for name, value in globals_of(function).items()
+    }
+    cells = [_resolve(cell.cell_contents, names, jit, open_) for cell in function.__closure__ or ()]
     # Loading a kernel imports the module that it names, which must never be a user's.
     scope.update(__name__=__name__, __builtins__=vars(builtins))
     closure = tuple(map(CellType, cells))
@@ -140,7 +152,9 @@ def kernel(function: Callable[..., Any], *arguments: Any, python: bool = False) 
     key, own = _identify(function, [str(argument) for argument in arguments], python)
     with _lock:
         if key not in _kernels:
-            dispatcher = numba.njit(no_cpython_wrapper=not python, **_OPTIONS)(_copy(function, key))
+            dispatcher = numba.njit(no_cpython_wrapper=not python, **_OPTIONS)(
+                fresh_copy(function, key)
+            )
             dispatcher._cache = _DiskCache(key)
             try:
                 dispatcher.compile(arguments)

@@ -12,6 +12,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
+from numba.core.types import Type
 
 _LIBRARIES = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names}
 
@@ -86,6 +87,8 @@ def _describe(value: Any, names: list[str], open_: tuple[int, ...], met: list[Co
         return sorted(map(repr, value))
     if isinstance(value, np.ndarray):
         return str(value.dtype), value.shape, hashlib.sha256(value.tobytes()).hexdigest()
+    if isinstance(value, Type):
+        return str(value)
     if isinstance(value, ModuleType) or callable(value):
         if wrapped := plain_function(getattr(value, "__wrapped__", None)):  # as by numba.vectorize
             return type(value).__name__, describe(wrapped)

@@ -22,7 +22,7 @@ from numba.extending import (
     register_model,
 )
 
-from swarm_envs.engine.lanes import FLOATS, INTS, LANES, declare, primitive, widen
+from swarm_envs.engine.lanes import FLOATS, INTS, declare, is_gpu, lanes_in, primitive, widen
 from swarm_envs.engine.mistakes import at_present_line
 from swarm_envs.engine.records import Array, Element, Field, Group, Kind, Struct
 from swarm_envs.errors import TaskCodeError
@@ -73,9 +73,9 @@ def _model(numba_type: type, llvm_type: ir.Type) -> None:
             super().__init__(manager, instance, llvm_type)
 
 
-_model(Record, POINTER)
-_model(Run, _SPAN)
-_model(_Cursor, _SPAN.as_pointer())
+LLVM_TYPES = {Record: POINTER, Run: _SPAN, _Cursor: _SPAN.as_pointer()}
+for _handle, _llvm_type in LLVM_TYPES.items():
+    _model(_handle, _llvm_type)
 
 
 def _value_type(field: Field | Struct, wide: bool) -> types.Type:
@@ -96,29 +96,31 @@ def _span(builder: Any, *members: Any) -> Any:
     return cgutils.make_anonymous_struct(builder, members, _SPAN)
 
 
-def _row(builder: Any, pointer: Any, row: int) -> Any:
-    return builder.gep(pointer, [_I64(row * LANES)], inbounds=True)
+def _row(context: Any, builder: Any, pointer: Any, row: int) -> Any:
+    return builder.gep(pointer, [_I64(row * lanes_in(context))], inbounds=True)
 
 
-def _load(builder: Any, pointer: Any, field: Field | Struct, wide: bool) -> Any:
+def _load(context: Any, builder: Any, pointer: Any, field: Field | Struct, wide: bool) -> Any:
     def read(kind: ir.Type, row: int = 0) -> Any:
-        address = builder.bitcast(_row(builder, pointer, row), kind.as_pointer())
+        address = builder.bitcast(_row(context, builder, pointer, row), kind.as_pointer())
         return builder.load(address, align=4)
 
     if isinstance(field, Struct):
         return pointer
     if isinstance(field, Group):
         offset, count, stride = (builder.sext(read(_I32, row), _I64) for row in range(3))
-        start = builder.gep(pointer, [builder.mul(offset, _I64(LANES))])
-        return _span(builder, start, count, builder.mul(stride, _I64(LANES)))
+        start = builder.gep(pointer, [builder.mul(offset, _I64(lanes_in(context)))])
+        return _span(builder, start, count, builder.mul(stride, _I64(lanes_in(context))))
     if isinstance(field, Array) or field is Kind.ROWS:
-        return _span(builder, pointer, _I64(getattr(field, "length", 2**31)), _I64(LANES))
+        return _span(
+            builder, pointer, _I64(getattr(field, "length", 2**31)), _I64(lanes_in(context))
+        )
     if field is Kind.DOUBLE:
         return builder.fadd(*(builder.fpext(read(_F32, row), _F64) for row in range(2)))
     if field is Kind.FLOAT:
-        return read(FLOATS.vector if wide else _F32)
+        return read(FLOATS.vector(context) if wide else _F32)
     if field is Kind.INT and wide:
-        return read(INTS.vector)
+        return read(INTS.vector(context))
     return builder.sext(read(_I32), _I64)
 
 
@@ -128,12 +130,13 @@ def _guard(context: Any, builder: Any, value: Any, source: types.Type) -> None:
     if message and isinstance(source, types.Float):
         size = context.get_function(abs, source(source))(builder, [value])
         with cgutils.if_unlikely(builder, builder.fcmp_unordered(">", size, size.type(3e38))):
-            context.call_conv.return_user_exc(builder, TaskCodeError, (message,))
+            convention = (context.fndesc if is_gpu(context) else context).call_conv
+            convention.return_user_exc(builder, TaskCodeError, (message,))
 
 
 def _store(context: Any, builder: Any, pointer: Any, field: Any, wide: bool, *typed: Any) -> None:
     def write(value: Any, row: int = 0) -> None:
-        address = builder.bitcast(_row(builder, pointer, row), value.type.as_pointer())
+        address = builder.bitcast(_row(context, builder, pointer, row), value.type.as_pointer())
         builder.store(value, address, align=4)
 
     if not wide:
@@ -164,7 +167,7 @@ class _Attributes(AttributeTemplate):
 @lower_getattr_generic(Record)
 def _get_field(context: Any, builder: Any, record: Record, pointer: Any, name: str) -> Any:
     row, field = record.struct.offsets[name]
-    return _load(builder, _row(builder, pointer, row), field, record.wide)
+    return _load(context, builder, _row(context, builder, pointer, row), field, record.wide)
 
 
 @lower_setattr_generic(Record)
@@ -174,7 +177,9 @@ def _set_field(context: Any, builder: Any, signature: Any, args: Any, name: str)
     if not isinstance(field, Kind):
         cause = f"{name} is a list: assign to its elements"
         raise TaskCodeError(at_present_line(cause) or cause)
-    _store(context, builder, _row(builder, args[0], row), field, record.wide, args[1], source)
+    _store(
+        context, builder, _row(context, builder, args[0], row), field, record.wide, args[1], source
+    )
 
 
 def _step(builder: Any, run: Run, span: Any) -> Any:
@@ -191,7 +196,8 @@ def _element(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             things = f"{run.element.name}s" if isinstance(run.element, Struct) else "numbers"
             cause = f"an index is past the end of a list of {things}"
             message = at_present_line(cause) or cause
-            context.call_conv.return_user_exc(builder, TaskCodeError, (message,))
+            convention = (context.fndesc if is_gpu(context) else context).call_conv
+            convention.return_user_exc(builder, TaskCodeError, (message,))
     words = builder.mul(index, _step(builder, run, args[0]))
     return builder.gep(builder.extract_value(args[0], 0), [words], inbounds=True)
 
@@ -221,7 +227,9 @@ def _length(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 @lower_builtin(operator.getitem, Run, types.Integer)
 def _get_item(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     run = signature.args[0]
-    return _load(builder, _element(context, builder, signature, args), run.element, run.wide)
+    return _load(
+        context, builder, _element(context, builder, signature, args), run.element, run.wide
+    )
 
 
 @lower_builtin(operator.setitem, Run, types.Integer, types.Any)
@@ -237,14 +245,18 @@ def _iterate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @lower_builtin("iternext", _Cursor)
-@iternext_impl(RefType.UNTRACKED)
-def _next(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
+def _next(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    # numba-cuda skips implementations that come from numba's modules, as the decorator's do.
+    return iternext_impl(RefType.UNTRACKED)(_advance)(context, builder, signature, args)
+
+
+def _advance(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
     run, span = signature.args[0].run, builder.load(args[0])
     pointer, count, stride = (builder.extract_value(span, member) for member in range(3))
     more = builder.icmp_signed(">", count, _I64(0))
     result.set_valid(more)
     with builder.if_then(more):
-        result.yield_(_load(builder, pointer, run.element, run.wide))
+        result.yield_(_load(context, builder, pointer, run.element, run.wide))
         following = builder.gep(pointer, [_step(builder, run, span)])
         builder.store(_span(builder, following, builder.sub(count, _I64(1)), stride), args[0])
 
@@ -275,8 +287,10 @@ def registers(typing_context: Any, count: Any) -> Any:
         return None
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        slots = cgutils.alloca_once(builder, ir.ArrayType(FLOATS.vector, count.literal_value))
+        slots = cgutils.alloca_once(
+            builder, ir.ArrayType(FLOATS.vector(context), count.literal_value)
+        )
         pointer = builder.bitcast(slots, POINTER)
-        return _span(builder, pointer, _I64(count.literal_value), _I64(LANES))
+        return _span(builder, pointer, _I64(count.literal_value), _I64(lanes_in(context)))
 
     return Run(Kind.FLOAT, True)(count), emit

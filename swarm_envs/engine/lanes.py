@@ -38,13 +38,26 @@ _I32 = ir.IntType(32)
 _FLAGS = ("nnan", "ninf", "nsz", "contract")
 
 
+def is_gpu(context: Any) -> bool:
+    """Whether numba is compiling for CUDA."""
+    return type(context).__module__.startswith("numba.cuda")
+
+
+def lanes_in(context: Any) -> int:
+    """A GPU's threads are its lanes, so there a pack holds one episode."""
+    return 1 if is_gpu(context) else LANES
+
+
 class Lanes(types.Type):
     """The numba type of one register."""
 
     def __init__(self, name: str, scalar: types.Type, element: ir.Type) -> None:
-        self.scalar = scalar
-        self.vector = ir.VectorType(element, LANES)
+        self.scalar, self.element = scalar, element
         super().__init__(name)
+
+    def vector(self, context: Any) -> ir.VectorType:
+        """Its LLVM type in the code that is being compiled."""
+        return ir.VectorType(self.element, lanes_in(context))
 
 
 FLOATS = Lanes("floats", types.float32, ir.FloatType())
@@ -55,7 +68,7 @@ MASK = Lanes("mask", types.boolean, ir.IntType(1))
 @register_model(Lanes)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(manager, lanes, lanes.vector)
+        super().__init__(manager, lanes, ir.VectorType(lanes.element, LANES))
 
 
 def declare(function: Any, typer: Callable[..., Any]) -> None:
@@ -108,10 +121,10 @@ def widen(context: Any, builder: Any, value: Any, source: types.Type, target: La
     if isinstance(source, Lanes):
         if (source, target) != (INTS, FLOATS):
             raise TypeError(f"cannot use {source} as {target}")
-        return builder.sitofp(value, target.vector)
+        return builder.sitofp(value, target.vector(context))
     scalar = context.cast(builder, value, source, target.scalar)
-    one = builder.insert_element(target.vector(ir.Undefined), scalar, _I32(0))
-    return builder.shuffle_vector(one, one, INTS.vector(None))
+    one = builder.insert_element(target.vector(context)(ir.Undefined), scalar, _I32(0))
+    return builder.shuffle_vector(one, one, INTS.vector(context)(None))
 
 
 @lower_cast(types.Number, Lanes)
@@ -168,12 +181,17 @@ def _comparison(name: str, symbol: str) -> None:
 def _llvm(builder: Any, name: str, value: Any) -> Any:
     """Emit a call of LLVM's one-argument intrinsic `name`."""
     kind = value.type
+    if isinstance(kind, ir.VectorType) and kind.count == 1:  # NVVM has only the scalar forms
+        scalar = _llvm(builder, name, builder.extract_element(value, _I32(0)))
+        return builder.insert_element(value, scalar, _I32(0))
     if isinstance(kind, ir.VectorType):
         suffix = f"v{kind.count}{kind.element.intrinsic_name}"
     else:
         suffix = kind.intrinsic_name
-    signature = ir.FunctionType(kind, [kind])
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
+    symbol = f"llvm.{name}.{suffix}"
+    if builder.module.triple.startswith("nvptx") and name in ("fabs", "rint"):
+        symbol = f"__nv_{name}{'f' if suffix == 'f32' else ''}"  # NVVM leaves these to libdevice
+    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), symbol)
     return builder.call(function, [value])
 
 
@@ -198,12 +216,12 @@ for _name, _symbol in {
 _operator(
     (operator.neg,),
     lambda kind: FLOATS if kind is FLOATS else None,
-    lambda builder, _, a: builder.fneg(a, flags=_FLAGS),
+    lambda builder, _, a: builder.fsub(a.type(None), a, flags=_FLAGS),  # NVVM has no fneg
 )
 _operator(
     (operator.invert,),
     lambda kind: MASK if kind is MASK else None,
-    lambda builder, _, a: builder.xor(a, MASK.vector([1] * LANES)),
+    lambda builder, _, a: builder.xor(a, a.type([1] * a.type.count)),
 )
 _operator(
     (abs,),
@@ -264,10 +282,14 @@ def sqrt(value: Value) -> Value:
     return np.sqrt(value)
 
 
-@_elementwise(lambda builder, a: _llvm(builder, "roundeven", a), real=True)
+@_elementwise(lambda builder, a: _llvm(builder, "rint", a), real=True)
 def nearest_integer(value: Value) -> Value:
     """The nearest whole number, as a float."""
     return np.rint(value)
+
+
+def _like(value: Any, kind: Lanes) -> ir.VectorType:
+    return ir.VectorType(kind.element, value.type.count)
 
 
 def _conversion(source: Lanes, target: Any, emit: Any) -> Callable[[_Function], _Function]:
@@ -292,13 +314,13 @@ def first(lanes: Value) -> Value:
     return lanes
 
 
-@_conversion(FLOATS, INTS, lambda builder, a: builder.bitcast(a, INTS.vector))
+@_conversion(FLOATS, INTS, lambda builder, a: builder.bitcast(a, _like(a, INTS)))
 def float_bits(lanes: Value) -> Value:
     """The bit pattern of each float."""
     return np.float32(lanes).view(np.int32)
 
 
-@_conversion(INTS, FLOATS, lambda builder, a: builder.bitcast(a, FLOATS.vector))
+@_conversion(INTS, FLOATS, lambda builder, a: builder.bitcast(a, _like(a, FLOATS)))
 def from_bits(lanes: Value) -> Value:
     """The float that each bit pattern stands for."""
     return np.int32(lanes).view(np.float32)
@@ -310,17 +332,38 @@ def count_bits(lanes: Value) -> Value:
     return np.bitwise_count(np.int32(lanes).view(np.uint32))
 
 
-@_conversion(MASK, INTS, lambda builder, a: builder.sext(a, INTS.vector))
+@_conversion(MASK, INTS, lambda builder, a: builder.sext(a, _like(a, INTS)))
 def mask_bits(mask: Value) -> Value:
     """All bits set where the mask holds, and none elsewhere."""
     return -np.int32(mask)
 
 
 def _emit_lane_bits(builder: Any, mask: Any) -> Any:
-    return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), ir.IntType(64))
+    return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), ir.IntType(64))
 
 
 @_conversion(MASK, types.int64, _emit_lane_bits)
 def lane_bits(mask: Value) -> int:
     """An integer whose bit k is set if the mask holds in lane k. For skipping idle work."""
     return int(mask)
+
+
+def _emit_lane_count(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return context.get_constant(types.int64, lanes_in(context))
+
+
+@primitive(lambda: types.int64, _emit_lane_count)
+def lane_count() -> int:
+    """How many episodes a pack holds, on the device that the code runs on."""
+    return LANES
+
+
+def _emit_lowest_bit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    below = builder.and_(builder.not_(args[0]), builder.sub(args[0], args[0].type(1)))
+    return _llvm(builder, "ctpop", below)
+
+
+@primitive(lambda bits: bits, _emit_lowest_bit)
+def lowest_bit(bits: int) -> int:
+    """The number of the lowest bit that is set."""
+    return (bits & -bits).bit_length() - 1

@@ -12,11 +12,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swarm_envs.engine.handles import Handle, narrow
-from swarm_envs.engine.lanes import LANES, Value, lane_bits, maximum, nearest_integer, spread, where
+from swarm_envs.engine.lanes import (
+    Value,
+    lane_bits,
+    lane_count,
+    maximum,
+    nearest_integer,
+    spread,
+    where,
+)
 from swarm_envs.engine.records import Kind, Layout, Span, struct
 
 _ANCHOR = struct("anchor", x=Kind.FLOAT, y=Kind.FLOAT)
-_POOL_A_ROBOT = 48 * LANES
+_POOL_A_ROBOT = 48  # for each lane
 _SKIN_IN_STEPS = 32
 
 
@@ -31,6 +39,7 @@ class Search(NamedTuple):
     gather: Callable[..., Any]
     candidate: Callable[..., Any]
     values: dict[str, float | Span]
+    keeps_lists: bool = False
 
 
 def _nothing(me: Handle, world: Handle) -> None:
@@ -72,16 +81,16 @@ def _bucket(me: Handle, point: Handle) -> int:
 def _fill_grid(me: Handle, lane: int) -> None:
     """A counting sort of one lane's targets by bucket."""
     anchors, starts, members, buckets = me.target_anchors, me.starts, me.members, me.buckets
-    base, end, mine = lane * (buckets + 1), lane * len(anchors), narrow(me, lane)
+    base, end, settings = lane * (buckets + 1), lane * len(anchors), narrow(me, lane)
     for bucket in range(base, base + buckets + 1):
         starts[bucket] = 0
     for anchor in anchors:
-        starts[base + _bucket(mine, narrow(anchor, lane))] += 1
+        starts[base + _bucket(settings, narrow(anchor, lane))] += 1
     for bucket in range(base, base + buckets + 1):
         end += starts[bucket]
         starts[bucket] = end
     for j in range(len(anchors)):
-        bucket = base + _bucket(mine, narrow(anchors[j], lane))
+        bucket = base + _bucket(settings, narrow(anchors[j], lane))
         starts[bucket] -= 1
         members[starts[bucket]] = j
 
@@ -93,7 +102,7 @@ def _refresh(me: Handle, world: Handle) -> None:
         _anchor(me.robots, me.anchors)
         _anchor(me.targets, me.target_anchors)
         me.listed[0], me.pooled = where(live, 1, 0), 0
-        for lane in range(LANES):
+        for lane in range(lane_count()):
             if narrow(world, lane).live:
                 _fill_grid(me, lane)
         for i in range(len(me.robots)):
@@ -110,10 +119,14 @@ def _list(me: Handle, i: int) -> int:
         me.target_anchors,
     )
     end, buckets, width, first = me.pooled, me.buckets, me.grid_width, (i + 1) * me.later
-    for lane in range(LANES):
+    for lane in range(lane_count()):
         if narrow(me.listed, lane)[0]:
-            own, mine, base = narrow(me.anchors[i], lane), narrow(me, lane), lane * (buckets + 1)
-            x, y, square, centre = own.x, own.y, mine.search_square, _bucket(mine, own)
+            own, settings, base = (
+                narrow(me.anchors[i], lane),
+                narrow(me, lane),
+                lane * (buckets + 1),
+            )
+            x, y, square, centre = own.x, own.y, settings.search_square, _bucket(settings, own)
             for row in range(centre - width, centre + 2 * width, width):
                 # Three cells of a row are one run of the sorted members, unless the grid wraps.
                 left = (row - 1) & (buckets - 1)
@@ -176,14 +189,15 @@ def search(
         "listed": layout.add(Kind.INT),
         "anchors": layout.add(_ANCHOR, robots),
         "target_anchors": layout.add(_ANCHOR, targets.count),
-        "starts": layout.add(Kind.INDEX, LANES * (buckets + 1)),
-        "members": layout.add(Kind.INDEX, LANES * targets.count),
+        "starts": layout.add(Kind.INDEX, layout.lanes * (buckets + 1)),
+        "members": layout.add(Kind.INDEX, layout.lanes * targets.count),
         "seen": layout.add(Kind.INDEX, targets.count),
         "list_starts": layout.add(Kind.INDEX, robots),
         "list_ends": layout.add(Kind.INDEX, robots),
         "pool": layout.add(
-            Kind.INDEX, robots * min(targets.count, _POOL_A_ROBOT) + targets.count + 2
+            Kind.INDEX,
+            robots * min(targets.count, _POOL_A_ROBOT * layout.lanes) + targets.count + 2,
         ),
         "pooled": 0,
     }
-    return Search(_refresh, _listed, _pooled, values)
+    return Search(_refresh, _listed, _pooled, values, keeps_lists=True)

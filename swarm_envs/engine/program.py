@@ -8,6 +8,7 @@ network compiles only what is new, and every interface runs the very same machin
 import copy
 import functools
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,7 @@ from numba.extending import intrinsic
 from swarm_envs.engine.compiler import kernel
 from swarm_envs.engine.handles import POINTER, Handle, Record
 from swarm_envs.engine.lanes import LANES
+from swarm_envs.engine.mistakes import is_ours
 from swarm_envs.engine.records import Field, Group, Kind, Layout, Span, Struct, View, struct
 
 EPISODE = struct("world", live=Kind.INT, step=Kind.INT, key=Kind.INT)
@@ -36,7 +38,7 @@ class Stage:
     world: Struct = EPISODE
     name: str = "stage"
 
-    @property
+    @functools.cached_property
     def me(self) -> Struct:
         """The struct that holds the values."""
 
@@ -47,21 +49,41 @@ class Stage:
 
         return Struct(self.name, tuple((k, field(v)) for k, v in self.values.items()))
 
+    @property
+    def types(self) -> tuple[Record, Record]:
+        """The numba types of its two arguments."""
+        return Record(self.me, True), Record(self.world, True)
+
     def install(self, layout: Layout) -> "Call":
         """Compile the stage, and write its values into the layout."""
         me = layout.add(self.me)
         layout.write(me, self.values)
-        dispatcher = kernel(self.function, Record(self.me, True), Record(self.world, True))
-        (result,) = dispatcher.overloads.values()
-        return Call(result.library.get_pointer_to_function(result.fndesc.llvm_func_name), me.offset)
+        if layout.gpu:  # there, a program's stages are compiled together
+            return Call(self, me.offset, 0)
+        return Call(self, me.offset, _address(self.function, self.me, self.world))
+
+
+def _compile(function: Callable[..., None], me: Struct, world: Struct) -> int:
+    (result,) = kernel(function, Record(me, True), Record(world, True)).overloads.values()
+    return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+
+
+_compile_once = functools.lru_cache(maxsize=256)(_compile)
+
+
+def _address(function: Callable[..., None], me: Struct, world: Struct) -> int:
+    """Our own functions never change, and a closure round a task's hook is never used twice."""
+    ours = is_ours(function.__code__.co_filename)
+    return (_compile_once if ours else _compile)(function, me, world)
 
 
 @dataclass(frozen=True)
 class Call:
-    """An installed stage: its machine code, and the row at which its values start."""
+    """An installed stage: the row at which its values start, and its machine code on the CPU."""
 
-    address: int
+    stage: Stage
     row: int
+    address: int
 
 
 @intrinsic
@@ -110,6 +132,11 @@ class Program:
         table = [(call.address, call.row * LANES * 4) for call in calls]
         self._calls = np.array(table, np.intp).reshape(-1, 2)
         self._run = _runner()
+
+    @staticmethod
+    def holding(packs: np.ndarray) -> AbstractContextManager[Any]:
+        """The packs where this kind of program can run them. They are up to date afterwards."""
+        return nullcontext(packs)
 
     def __call__(self, packs: np.ndarray, repeats: int = 1) -> bool:
         """Run it up to `repeats` times on each pack with a live lane; say if any is still live."""

@@ -120,7 +120,7 @@ class Span:
 
     def indexes(self, packs: np.ndarray) -> np.ndarray:
         """A view (packs, count) of a span of `Kind.INDEX`."""
-        start = self.offset * LANES
+        start = self.offset * packs.shape[-1]
         return packs.reshape(len(packs), -1).view(np.int32)[:, start : start + self.count]
 
     def of(self, columns: np.ndarray, width: int) -> np.ndarray:
@@ -134,13 +134,14 @@ class Span:
 class Layout:
     """Hands out the rows of a pack, and remembers the constants that they start with."""
 
-    def __init__(self) -> None:
+    def __init__(self, gpu: bool = False) -> None:
+        self.gpu, self.lanes = gpu, 1 if gpu else LANES
         self.rows = 0
         self.constants: dict[int, int] = {}  # bit patterns, by row
 
     def copy(self) -> "Layout":
         """A layout that can grow apart from this one."""
-        other = Layout()
+        other = Layout(self.gpu)
         other.rows, other.constants = self.rows, dict(self.constants)
         return other
 
@@ -148,7 +149,7 @@ class Layout:
         """Reserve `count` elements, which start as zeros. `Kind.ROWS` needs a width."""
         stride = rows_of(element) if width is None else width
         span = Span(element, self.rows, count, stride)
-        self.rows += math.ceil(count / LANES) if element is Kind.INDEX else count * stride
+        self.rows += math.ceil(count / self.lanes) if element is Kind.INDEX else count * stride
         return span
 
     def add_floats(self, values: Sequence[float] | np.ndarray) -> Span:
@@ -173,10 +174,10 @@ class Layout:
 
     def allocate(self, packs: int) -> np.ndarray:
         """Fresh packs, (packs, rows, LANES), on a cache-line boundary."""
-        size = packs * self.rows * LANES
+        size = packs * self.rows * self.lanes
         memory = np.zeros(size + 16, np.float32)
         start = -memory.ctypes.data % 64 // 4
-        result = memory[start : start + size].reshape(packs, self.rows, LANES)
+        result = memory[start : start + size].reshape(packs, self.rows, self.lanes)
         words = np.fromiter(self.constants.values(), np.int32)
         result.view(np.int32)[:, np.fromiter(self.constants, np.intp)] = words[:, None]
         return result

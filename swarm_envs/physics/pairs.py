@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from swarm_envs.engine.geometry import to_spine
 from swarm_envs.engine.handles import Handle
-from swarm_envs.engine.lanes import LANES, Value, lane_bits, maximum, where
+from swarm_envs.engine.lanes import Value, lane_bits, maximum, where
 from swarm_envs.engine.neighbours import Search
 from swarm_envs.engine.records import Kind, Span
 from swarm_envs.world import CLEARANCE, POINT, Site
@@ -36,7 +36,7 @@ def pair_finder(
     finder = site.search(site.robots.seen_as(POINT), distance, few=_FEW, later=True)
     capacity = count * (count - 1) // 2 + count * obstacles.count
     if count > 128:  # a disc has room for six neighbours, which is three pairs
-        capacity = min(capacity, 5 * LANES * count)
+        capacity = min(capacity, 5 * site.layout.lanes * count)
     values: dict[str, float | Span] = {
         "obstacles": obstacles,
         "margin": margin,
@@ -44,7 +44,7 @@ def pair_finder(
         "pairs": site.layout.add(Kind.INDEX, capacity + 1),
         **finder.values,
     }
-    with_robots = _with_robots(finder, fliers, in_order=count <= _FEW)
+    with_robots = _with_robots(finder, fliers, in_order=not finder.keeps_lists)
     find = _find(finder, with_robots, _with_obstacles if obstacles.count else _alone)
     return find, capacity, values
 

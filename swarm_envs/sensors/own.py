@@ -6,10 +6,11 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from swarm_envs.engine.handles import Handle, narrow
-from swarm_envs.engine.lanes import LANES, maximum, sqrt
+from swarm_envs.engine.lanes import lane_count, maximum, sqrt
 from swarm_envs.engine.maths import atan2, clip
 from swarm_envs.engine.program import Stage
 from swarm_envs.engine.records import Array, Span, struct
+from swarm_envs.engine.threads import mine
 from swarm_envs.world import Sensor, Site
 
 _FURTHEST = 3.0
@@ -17,7 +18,7 @@ _FURTHEST = 3.0
 
 
 def _report(me: Handle, world: Handle) -> None:
-    for i in range(len(me.robots)):
+    for i in mine(len(me.robots)):
         me.readings[i][0] = clip(me.source[i] * me.gain + me.shift, me.low, me.high)
 
 
@@ -90,7 +91,7 @@ class Homing(Sensor):
 
 
 def _home(me: Handle, world: Handle) -> None:
-    for i in range(len(me.robots)):
+    for i in mine(len(me.robots)):
         robot, readings = me.robots[i], me.readings[i]
         dx, dy = me.x - robot.x, me.y - robot.y
         gap = maximum(sqrt(dx * dx + dy * dy) - robot.radius, 0.0)
@@ -130,7 +131,7 @@ class OwnSensor(Sensor):
                 readings = me._readings[i].values
                 for k in range(size):
                     readings[k] = 0.0
-                for lane in range(LANES):
+                for lane in range(lane_count()):
                     if narrow(world, lane).live:
                         own = narrow(me._robots[i], lane)
                         read(narrow(me, lane), narrow(world, lane), own, narrow(readings, lane))

@@ -11,6 +11,7 @@ from swarm_envs.engine.lanes import Value, maximum, sqrt, where
 from swarm_envs.engine.neighbours import Search
 from swarm_envs.engine.program import Stage
 from swarm_envs.engine.records import Span, Struct
+from swarm_envs.engine.threads import mine
 from swarm_envs.sensors.sectors import NOTHING, TINY, check_sectors, directions, sorter, square_of
 from swarm_envs.world import POINT, Sensor, Site
 
@@ -84,13 +85,14 @@ class Ring(Sensor):
 def _scan(ring: Ring, finder: Search, counted: Callable[..., Any]) -> Callable[..., None]:
     sectors, reading, in_view = ring.sectors, ring.reading, ring.in_view
     aim, note = directions(sectors, -0.5), sorter(sectors)
-    prepare, gather, candidate, _ = finder
+    prepare, gather, candidate = finder.prepare, finder.gather, finder.candidate
+    share = range if finder.keeps_lists else mine  # robots' lists share one pool
 
     def scan(me: Handle, world: Handle) -> None:
         nearest, xs, ys = registers(sectors), registers(sectors), registers(sectors)
         targets = me.targets
         prepare(me, world)
-        for i in range(len(me.robots)):
+        for i in share(len(me.robots)):
             robot, own = me.robots[i], me.own + i
             x, y = robot.x, robot.y
             aim(robot, xs, ys)

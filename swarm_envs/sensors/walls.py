@@ -8,6 +8,7 @@ from swarm_envs.engine.geometry import ray_to_capsule, to_spine
 from swarm_envs.engine.handles import Handle, registers
 from swarm_envs.engine.lanes import Value, maximum, sqrt, where
 from swarm_envs.engine.program import Stage
+from swarm_envs.engine.threads import mine
 from swarm_envs.errors import TaskCodeError
 from swarm_envs.sensors.rings import Proximity
 from swarm_envs.sensors.sectors import (
@@ -65,7 +66,7 @@ def _scan(sectors: int, add_obstacles: Callable[..., None]) -> Callable[..., Non
 
     def scan(me: Handle, world: Handle) -> None:
         xs, ys, half = registers(sectors), registers(sectors), world.half_side
-        for i in range(len(me.robots)):
+        for i in mine(len(me.robots)):
             robot, readings = me.robots[i], me.readings[i]
             east, west = 1.0 / maximum(half - robot.x, 1e-9), 1.0 / maximum(half + robot.x, 1e-9)
             north, south = 1.0 / maximum(half - robot.y, 1e-9), 1.0 / maximum(half + robot.y, 1e-9)
