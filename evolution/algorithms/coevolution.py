@@ -107,14 +107,8 @@ class Coevolution:
     def step(self) -> Generation:
         """Evaluate everyone, then breed. If `evaluate` raises, nothing has changed."""
         stage, stage_index = self.staging.stage, self.staging.index
-        active = [name for name in self.algorithms if name not in stage.frozen]
-        teams: list[Team] = []
-        rows = {}
-        for name in active:
-            start = len(teams)
-            teams += self._teams(name, active)
-            rows[name] = np.arange(start, len(teams)).reshape(-1, len(self.populations[name]))
-
+        teams, rows = self.line_up()
+        active = list(rows)
         results = as_measures(self.evaluate(teams, self.generation), len(teams))
         team_fitness = self.staging.fitness(results)
         measures = [self._credit(results, team_fitness, rows[name]) for name in active]
@@ -143,6 +137,17 @@ class Coevolution:
         self.generation += 1
         self.logbook.record(**record.row())
         return record
+
+    def line_up(self) -> tuple[list[Team], dict[str, np.ndarray]]:
+        """The teams that `step` evaluates next, and where each population's are among them."""
+        active = [name for name in self.algorithms if name not in self.staging.stage.frozen]
+        teams: list[Team] = []
+        rows = {}
+        for name in active:
+            start = len(teams)
+            teams += self._teams(name, active)
+            rows[name] = np.arange(start, len(teams)).reshape(-1, len(self.populations[name]))
+        return teams, rows
 
     def _teams(self, name: str, active: list[str]) -> list[Team]:
         """The whole population with its first collaborators, then with its second, and so on."""

@@ -19,7 +19,7 @@ def _settings(context: click.Context, option: click.Parameter, texts: list[str])
 
     settings = parse_settings(texts)
     # Settings become keywords of the Python call, where these would be taken for its own.
-    arguments = {"progress", *(str(other.name) for other in context.command.params)}
+    arguments = {"progress", "executor", *(str(other.name) for other in context.command.params)}
     for key in settings:
         if key in arguments - {"seed"}:
             raise ValueError(f"{key!r} is no setting; see `{context.command_path} --help`")
@@ -79,6 +79,8 @@ def demo(out: Path | None, workers: int | None) -> None:
 @click.option("--seed", type=int, help="Decides the whole run.  [default: the configuration's]")
 @_set
 @_workers
+@click.option("--device", type=click.Choice(["cpu", "cuda"]), help="To evolve on.  [default: cpu]")
+@click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler, to evolve on its workers.")
 @_import
 @click.pass_obj
 def run(

@@ -1,11 +1,15 @@
 """Compiled evaluation: teams of networks and seeds in, arrays out."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
 from typing import Any
 
 from evolution.algorithms.base import check_count
 from evolution.algorithms.teams import Team as Individuals
 from evolution.evaluation.conditions import Conditions
+from evolution.evaluation.remote.dispatcher import Dispatcher
+from swarm_envs.gpu import check_device
+from swarm_envs.options import spelling
 from swarm_envs.policy import Network
 from swarm_envs.rollout import Results, Team, rollout
 from swarm_envs.simulator import Simulator
@@ -16,14 +20,33 @@ MAX_WORKERS = 1024
 
 
 class Evaluator:
-    """Plays every compiled episode of evolution and of tests, and counts their `steps`."""
+    """Plays every compiled episode of evolution and of tests, here or on an executor's workers."""
 
-    def __init__(self, conditions: Conditions, workers: int | None = None) -> None:
+    def __init__(
+        self,
+        conditions: Conditions,
+        workers: int | None = None,
+        *,
+        device: str = "cpu",
+        executor: Executor | None = None,
+    ) -> None:
         if workers is not None and check_count("workers", workers, least=1) > MAX_WORKERS:
             raise ValueError(f"workers can be at most {MAX_WORKERS:,}, not {workers:,}")
+        self.device = spelling(str(device))
+        if self.device == "cuda" and conditions.task.physics == "pymunk":
+            raise ValueError("pymunk runs only on the CPU; on cuda, use task.physics=compiled")
+        if executor is None:  # otherwise it is the workers who need the device
+            check_device(device)
         self.conditions, self.workers = conditions, workers
         self.simulator = Simulator(conditions.task.instance)
-        self.steps = 0
+        self._options: dict[str, Any] = {
+            "physics": conditions.task.physics,
+            "variation": conditions.gv,
+            "device": self.device,
+        }
+        self._dispatcher = None
+        if executor is not None:
+            self._dispatcher = Dispatcher(executor, self.simulator, workers, **self._options)
 
     def play(
         self,
@@ -33,21 +56,16 @@ class Evaluator:
     ) -> Results:
         """Arrays (teams, seeds): "fitness", "steps" and the task's own measures."""
         check_episodes(len(teams) * len(seeds))
-        results = rollout(
-            self.simulator,
-            teams,
-            seeds,
-            physics=self.conditions.task.physics,
-            variation=self.conditions.gv,
-            workers=self.workers,
-            progress=progress,
+        if self._dispatcher:
+            return self._dispatcher(teams, seeds, progress or (lambda _: None))
+        return rollout(
+            self.simulator, teams, seeds, workers=self.workers, progress=progress, **self._options
         )
-        self.steps += int(results["steps"].sum())
-        return results
 
-    def means(self, teams: Sequence[Team], seeds: Sequence[int]) -> Results:
-        """Each team's mean of each measure."""
-        return {name: values.mean(axis=1) for name, values in self.play(teams, seeds).items()}
+
+def team_means(results: Results) -> Results:
+    """Each team's mean of each measure."""
+    return {name: values.mean(axis=1) for name, values in results.items()}
 
 
 def check_episodes(count: int) -> None:

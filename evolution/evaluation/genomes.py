@@ -1,6 +1,7 @@
 """Arrays of CTRNN genomes, for optimisers from other libraries."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 from evolution.algorithms.base import check_count
 from evolution.evaluation.conditions import Conditions
 from evolution.evaluation.controller import Controller
-from evolution.evaluation.evaluator import Evaluator
+from evolution.evaluation.evaluator import Evaluator, team_means
 from evolution.individuals import Floats, measure_table
 from evolution.networks.ctrnn import Ctrnn, gene_count
 from evolution.settings import merged
@@ -23,6 +24,7 @@ class GenomeScorer:
         task: An id, or a table `{"id": ..., "physics": ..., OPTION: ...}`.
         hidden: The neurons of each network's hidden layer.
         behaviour: The measures to return beside fitness; by default the task's `behaviour`.
+        workers, device, executor: Where episodes are played, as for `run`.
         settings: `gv`, or dotted keys as for `--set`.
 
     Attributes:
@@ -36,9 +38,12 @@ class GenomeScorer:
         hidden: int = 5,
         behaviour: Sequence[str] | None = None,
         workers: int | None = None,
+        device: str = "cpu",
+        executor: Executor | None = None,
         **settings: Any,
     ) -> None:
-        self.evaluator = Evaluator(Conditions.create(merged({"task": task}, settings)), workers)
+        conditions = Conditions.create(merged({"task": task}, settings))
+        self.evaluator = Evaluator(conditions, workers, device=device, executor=executor)
         simulator = self.evaluator.simulator
         self.behaviour = tuple(simulator.task.behaviour if behaviour is None else behaviour)
         hidden = check_count("hidden", hidden, least=1)
@@ -62,7 +67,7 @@ class GenomeScorer:
         check_count("generation", generation, least=0)
         check_count("samples", samples, least=1)
         seeds = trial_seeds(samples, seed, Purpose.TRAINING, generation)
-        means = self.evaluator.means([self._networks(row) for row in rows], seeds)
+        means = team_means(self.evaluator.play([self._networks(row) for row in rows], seeds))
         if not self.behaviour:
             return means["fitness"], np.empty((len(rows), 0))
         return means["fitness"], measure_table(means, self.behaviour)

@@ -1,31 +1,52 @@
 """A run in memory: its populations, its champion so far, and its log."""
 
+import functools
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from typing import Any
 
 from evolution.algorithms import Coevolution, Generation, Team
 from evolution.evaluation.controller import Controller
-from evolution.evaluation.evaluator import Evaluator, as_networks
+from evolution.evaluation.evaluator import Evaluator, as_networks, team_means
+from evolution.experiments.background import Background
 from evolution.experiments.config import Config
 from evolution.experiments.tables import with_rows
 from evolution.individuals import Measures, State, measure_table
 from evolution.randomness import stream
 from swarm_envs.randomness import Purpose, trial_seeds
+from swarm_envs.rollout import Results, core_count
 
 
 class Experiment:
     """Steps a `Coevolution` on a task, as a configuration says.
+
+    With more than one core, a `step` leaves the next generation's episodes under way, so that
+    the cores are busy while it tests, logs and is saved. `close` stops them.
 
     Attributes:
         log: The bytes of `log.csv`, and `behaviours` those of `behaviours.csv`.
         best: The champion's generation, its `selection_score` or None, and its packed `team`.
     """
 
-    def __init__(self, config: Config, workers: int | None = None) -> None:
+    def __init__(
+        self,
+        config: Config,
+        workers: int | None = None,
+        *,
+        device: str = "cpu",
+        executor: Executor | None = None,
+    ) -> None:
         self._clock = time.perf_counter()
         self.config = config
-        self.evaluator = Evaluator(config, workers)
+        self.evaluator = Evaluator(config, workers, device=device, executor=executor)
+        elsewhere = executor is not None or self.evaluator.device != "cpu"
+        # One team's few trials are over before a cluster or a GPU has got going.
+        self._selector = Evaluator(config, workers) if elsewhere else self.evaluator
+        threaded = config.task.physics == "compiled" and (workers or core_count()) > 1
+        self._plays_ahead = elsewhere or threaded
+        self._ahead: Background[Results] | None = None
+        self._steps = 0
         built = {k.name: config.breeding(k.name).build(k) for k in self.evaluator.simulator.team}
         self._decoders = {name: decode for name, (_, decode) in built.items()}
         self._measures = config.measures()
@@ -45,25 +66,34 @@ class Experiment:
         """How many generations are done."""
         return self.coevolution.generation
 
-    def _play(self, teams: Sequence[Team], trials: int, purpose: Purpose, at: int) -> Measures:
-        seeds = trial_seeds(trials, self.config.seed, purpose, at)
-        return self.evaluator.means(as_networks(teams, self._decoders), seeds)
+    def _training(self, teams: Sequence[Team]) -> Callable[..., Results]:
+        """What plays the next generation's episodes. It may be given a `progress` callback."""
+        config = self.config
+        seeds = trial_seeds(config.samples, config.seed, Purpose.TRAINING, self.generation)
+        return functools.partial(self.evaluator.play, as_networks(teams, self._decoders), seeds)
+
+    def _counted(self, results: Results) -> Measures:
+        self._steps += int(results["steps"].sum())
+        return team_means(results)
 
     def _train(self, teams: Sequence[Team], generation: int) -> Measures:
-        measures = self._play(teams, self.config.samples, Purpose.TRAINING, generation)
+        measures = self._counted(self._ahead.result() if self._ahead else self._training(teams)())
+        self._ahead = None
         if generation == 0:  # a misspelling in a late stage must not wait for that stage
             measure_table(measures, ["fitness", *self._measures])
         return measures
 
     def step(self) -> dict[str, Any]:
         """Evolve one generation, and return its row of the log."""
-        steps = self.evaluator.steps
+        self._steps = 0
         record = self.coevolution.step()
+        if self._plays_ahead and self.generation < self.config.generations:
+            self._ahead = Background(self._training(self.coevolution.line_up()[0]))
         self.coevolution.logbook.clear()  # `log` has all that it has
         selection = self._select(record)
         self._sample_behaviours(record)
         started, self._clock = self._clock, time.perf_counter()
-        cost = {"steps": self.evaluator.steps - steps, "seconds": round(self._clock - started, 6)}
+        cost = {"steps": self._steps, "seconds": round(self._clock - started, 6)}
         details = {f"best_{name}": value for name, value in record.best_measures.items()}
         details |= {f"selection_{name}": value for name, value in selection.items()}
         row = record.row() | cost | details
@@ -71,11 +101,18 @@ class Experiment:
         self.log = with_rows(self.log, [*header[:4], *cost, *header[4:], *details], [row])
         return row
 
+    def close(self) -> None:
+        """Stop the episodes that are being played ahead."""
+        if self._ahead:
+            self._ahead.cancel()
+        self._ahead = None
+
     def _select(self, record: Generation) -> dict[str, float]:
         """Make the generation's best team the champion, unless an earlier one tested better."""
         team, selection = record.best_team, {}
         if trials := self.config.selection_trials:
-            means = self._play([team], trials, Purpose.SELECTION, record.generation)
+            seeds = trial_seeds(trials, self.config.seed, Purpose.SELECTION, record.generation)
+            means = self._counted(self._selector.play(as_networks([team], self._decoders), seeds))
             selection = {name: float(values[0]) for name, values in means.items()}
             if self.best and selection["fitness"] < self.best["selection_score"]:
                 return selection
@@ -123,6 +160,7 @@ class Experiment:
         }
 
     def restore(self, state: State) -> None:
+        self.close()
         self.coevolution.restore(state["evolution"])
         self.champion(state["best"])  # a damaged one is refused now, not when the run ends
         self.best = state["best"]

@@ -25,9 +25,14 @@ _log = logging.getLogger("evolution")
 class RunFolder:
     """A context manager that holds a folder for one run, against every other process."""
 
-    def __init__(self, path: StrPath, config: Config) -> None:
+    def __init__(self, path: StrPath, config: Config, device: str = "cpu") -> None:
         self.path, self._config = Path(path), config
-        self._origin = {"task_code": code_hash(config.task.instance), "versions": [versions()]}
+        self._device = device
+        self._origin = {
+            "task_code": code_hash(config.task.instance),
+            "versions": [versions()],
+            "devices": [{"device": device, "from_generation": 0}],
+        }
         self._lock = filelock.FileLock(self.path / _LOCK, blocking=False)
         self._written: dict[str, tuple[bytes, tuple[int, int]]] = {}
         self._held_elsewhere: set[str] = set()
@@ -63,6 +68,7 @@ class RunFolder:
                 if not obstacle:
                     restore(saved["state"])
                     self._add_versions(saved["versions"])
+                    self._add_device(saved["devices"], saved["state"]["evolution"]["generation"])
             except (AttributeError, LookupError, TypeError):
                 raise ValueError("it is damaged") from None
         if obstacle:
@@ -88,6 +94,16 @@ class RunFolder:
                 ", ".join(changed),
             )
         self._origin["versions"] = [*earlier, versions()] if changed else earlier
+
+    def _add_device(self, earlier: list[State], done: int) -> None:
+        self._origin["devices"] = earlier
+        if done < self._config.generations and (last := earlier[-1]["device"]) != self._device:
+            _log.warning(
+                "This run was on %s and continues on %s, so it will differ from an unbroken one.",
+                last,
+                self._device,
+            )
+            earlier.append({"device": self._device, "from_generation": done})
 
     def save(self, state: State) -> None:
         """Replace the checkpoint."""

@@ -1,11 +1,13 @@
 """A run from start to finish: resume, evolve, test the champion, and save along the way."""
 
 import time
-from contextlib import nullcontext
+from concurrent.futures import Executor
+from contextlib import ExitStack
 from typing import Any
 
 from evolution.evaluation.conditions import Conditions
 from evolution.evaluation.controller import CHAMPION, Controller
+from evolution.evaluation.remote.cluster import connect
 from evolution.evaluation.scores import Scores, evaluate
 from evolution.experiments.experiment import Experiment
 from evolution.experiments.folder import RunFolder
@@ -29,6 +31,9 @@ def run(
     *,
     out: StrPath | None = None,
     workers: int | None = None,
+    device: str = "cpu",
+    cluster: str | None = None,
+    executor: Executor | None = None,
     progress: bool = True,
     **settings: Any,
 ) -> Result:
@@ -39,10 +44,22 @@ def run(
         out: A folder to keep the run in. The same call resumes it there, and a higher
             `generations` extends it.
         workers: Threads to simulate on, by default one for each core. No result depends on it.
+        device: Where generations are played: "cpu", or "cuda", whose results differ in their last
+            bits. Selection trials and the final test are always played here, on the CPU.
+        cluster: The address of a Dask scheduler, whose workers then play the generations.
+        executor: Any `concurrent.futures` executor, for the same. It is left running.
         settings: Overrides, as in `seed=3, task={"n_robots": 5}`. Keys may be dotted.
     """
-    experiment = Experiment(load_config(config, **settings), workers)
-    with nullcontext() if out is None else RunFolder(out, experiment.config) as folder:
+    loaded = load_config(config, **settings)
+    with ExitStack() as stack:
+        if cluster is not None:
+            if executor is not None:
+                raise ValueError("give a cluster or an executor, not both")
+            executor = stack.enter_context(connect(cluster))
+        experiment = Experiment(loaded, workers, device=device, executor=executor)
+        stack.callback(experiment.close)
+        device = experiment.evaluator.device
+        folder = None if out is None else stack.enter_context(RunFolder(out, loaded, device))
         return _Run(experiment, folder, progress).finish()
 
 

@@ -25,6 +25,10 @@ def untimed(rows):
     return [{name: value for name, value in row.items() if name != "seconds"} for row in rows]
 
 
+def essence(result):
+    return untimed(result.log), list(result.behaviours), result.champion.to_json()
+
+
 def outcome(folder):
     """All that a folder says of a run, apart from how long it took."""
     with (folder / "log.csv").open(newline="") as file:

@@ -5,15 +5,11 @@ import pytest
 
 import evolution
 from evolution.evaluation.evaluator import Evaluator
-from tests.evolution.experiments.budgets import AGGREGATION, COLLECTION, untimed
+from tests.evolution.experiments.budgets import AGGREGATION, COLLECTION, essence
 
 
 def run(config, **settings):
     return evolution.run(config, progress=False, **{"workers": 1, **settings})
-
-
-def essence(result):
-    return untimed(result.log), list(result.behaviours), result.champion.to_json()
 
 
 def test_evolution_improves_and_needs_no_folder(tmp_path, monkeypatch):

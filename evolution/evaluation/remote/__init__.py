@@ -1,0 +1,1 @@
+"""Evaluation on an executor's workers, which may be processes or other machines."""

@@ -1,0 +1,190 @@
+"""What is sent to a worker, and what the worker does with it."""
+
+import pickle
+import platform
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import cloudpickle  # type: ignore[import-untyped]
+import numpy as np
+
+from evolution.provenance import code_hash, versions
+from swarm_envs.gpu import check_device
+from swarm_envs.policy import Kernels, Network
+from swarm_envs.rollout import Results, Team, rollout
+from swarm_envs.simulator import Simulator
+from swarm_envs.task import Task
+
+_DECISIVE = ("swarm-evo", "numpy", "numba", "pymunk")
+_SIMULATORS_KEPT = 8
+
+_simulators: dict[tuple[str, bytes], Simulator] = {}
+_lock = threading.Lock()
+
+
+class Courier:
+    """Packs jobs for one task, each as bytes whose unpickling plays it and gives its results.
+
+    So an executor only ever sees `pickle.loads` and bytes. A Dask scheduler needs nothing of ours,
+    and a worker that cannot import something fails that job like any other.
+    """
+
+    def __init__(self, simulator: Simulator, **options: Any) -> None:
+        self._task = code_hash(simulator.task), _pickles(simulator.task)
+        self._options = options
+        with _lock:  # a thread of this process must not unpickle a class over the original
+            _keep((self._task[0], self._task[1][0]), simulator)
+
+    def pack(self, teams: Sequence[Team], seeds: Sequence[int]) -> bytes:
+        """A job. One without teams only checks that its worker could play one."""
+        work = pickle.dumps((_stripped(teams), list(seeds), self._options))
+        return pickle.dumps(_Call(play, _versions(), *self._task, work))
+
+
+class _Call:
+    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
+        self._call = function, arguments
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._call
+
+
+class _Stripped(NamedTuple):
+    """A network without its genome. Kernels cannot be pickled, so one `model` brings them."""
+
+    model: Network
+    inputs: int
+    outputs: int
+    memory: int
+    words: bytes
+    values: bytes
+
+    @property
+    def kernels(self) -> Kernels:
+        return self.model.kernels
+
+    @property
+    def structure(self) -> np.ndarray:
+        return np.frombuffer(self.words, np.int32)
+
+    @property
+    def genes(self) -> np.ndarray:
+        return np.frombuffer(self.values, np.float32)
+
+
+def _stripped(teams: Sequence[Team]) -> list[Team]:
+    distinct = {id(one): one for team in teams for one in team.values() if one is not None}
+    models: dict[Kernels, Network] = {}
+    networks = {
+        key: _Stripped(
+            models.setdefault(one.kernels, one),
+            one.inputs,
+            one.outputs,
+            one.memory,
+            one.structure.tobytes(),
+            np.asarray(one.genes, np.float32).tobytes(),
+        )
+        for key, one in distinct.items()
+    }
+    return [{kind: networks.get(id(network)) for kind, network in team.items()} for team in teams]
+
+
+def _pickles(task: Task) -> list[bytes]:
+    """The task with its class by name if it has one, then with the class's own code."""
+    found: list[bytes] = []
+    module = sys.modules.get(type(task).__module__)
+    try:
+        with _without_surroundings(type(task)):
+            found.append(cloudpickle.dumps(task))
+            if module and not module.__name__.startswith("swarm_envs."):
+                with _by_value(module):
+                    found.append(cloudpickle.dumps(task))
+    except Exception as error:  # pickling runs the code of whatever it meets
+        if not found:
+            raise ValueError(
+                f"the task {type(task).__name__} cannot be sent to workers ({error}); "
+                "define it in a module that they can import"
+            ) from error
+    return found
+
+
+@contextmanager
+def _without_surroundings(kind: type) -> Iterator[None]:
+    """pydantic gives a class that is defined in a function all of that function's variables."""
+    name = "__pydantic_parent_namespace__"
+    held = {base: vars(base)[name] for base in kind.__mro__ if vars(base).get(name)}
+    try:
+        for base in held:
+            setattr(base, name, None)
+        yield
+    finally:
+        for base, variables in held.items():
+            setattr(base, name, variables)
+
+
+@contextmanager
+def _by_value(module: ModuleType) -> Iterator[None]:
+    already = module.__name__ in cloudpickle.list_registry_pickle_by_value()
+    cloudpickle.register_pickle_by_value(module)
+    try:
+        yield
+    finally:
+        if not already:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def _versions() -> dict[str, str]:
+    python = ".".join(platform.python_version_tuple()[:2])
+    return {"Python": python, **{name: versions()[name] for name in _DECISIVE}}
+
+
+def play(expected: dict[str, str], code: str, pickles: list[bytes], work: bytes) -> Results:
+    """Runs on a worker. Other versions call it too, so its name and first argument must stay."""
+    worker = f"a worker on {platform.node()}"
+    for name, ours in _versions().items():
+        if ours != expected.get(name):
+            raise ValueError(
+                f"{worker} has {name} {ours}, and this process has {expected.get(name)}; "
+                "install the same on both, and restart the workers"
+            )
+    with _lock:
+        key = code, pickles[0]
+        simulator = _keep(key, _simulators.get(key) or Simulator(_task(pickles, code, worker)))
+    teams, seeds, options = pickle.loads(work)
+    if not teams:
+        try:
+            check_device(options["device"])
+        except ValueError as error:
+            raise ValueError(f"{worker}: {error}") from None
+        return {}
+    # An executor runs as many jobs at once as it has cores to give, so a job takes one.
+    return rollout(simulator, teams, seeds, workers=1, **options)
+
+
+def _task(pickles: list[bytes], code: str, worker: str) -> Task:
+    for data in pickles:
+        try:
+            task: Task = pickle.loads(data)
+            break
+        except (AttributeError, ImportError) as error:
+            failure = error
+    else:
+        raise ValueError(f"{worker} cannot import all that the task needs ({failure})")
+    if code_hash(task) != code:
+        raise ValueError(
+            f"{worker} has other code for {type(task).__name__} or for the simulator; "
+            "give it the same files, and restart the workers"
+        )
+    return task
+
+
+def _keep(key: tuple[str, bytes], simulator: Simulator) -> Simulator:
+    _simulators.pop(key, None)
+    _simulators[key] = simulator
+    if len(_simulators) > _SIMULATORS_KEPT:
+        del _simulators[next(iter(_simulators))]
+    return simulator
