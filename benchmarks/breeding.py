@@ -6,13 +6,15 @@ Run ``python benchmarks/breeding.py``. The comparison needs ``pip install neat-p
 import random
 import tempfile
 import time
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
+from typing import Any, Literal
 
 import numpy as np
 
-from evolution.algorithms import Elitist, Neat, NeatOptions
+from evolution.algorithms import Algorithm, Elitist, Neat, NeatOptions
 from evolution.individuals import assign_fitness
 from evolution.operators.novelty import Novelty, NoveltyOptions
 
@@ -75,7 +77,9 @@ ATTRIBUTE = """
 """
 
 
-def _median_ms(work, repeats, prepare=lambda: None):
+def _median_ms(
+    work: Callable[[], object], repeats: int, prepare: Callable[[], object] = lambda: None
+) -> float:
     """The median time of `work`, after as many calls again to let populations settle."""
     seconds = []
     for _ in range(2 * repeats):
@@ -86,8 +90,14 @@ def _median_ms(work, repeats, prepare=lambda: None):
     return 1000 * median(seconds[repeats:])
 
 
-def _time_breeding(algorithm, population, rng, repeats, use=lambda genome: None):
-    def breed():
+def _time_breeding(
+    algorithm: Algorithm[Any],
+    population: list[Any],
+    rng: np.random.Generator,
+    repeats: int,
+    use: Callable[[Any], object] = lambda genome: None,
+) -> float:
+    def breed() -> None:
         population[:] = algorithm.breed(population, rng)
         for genome in population:
             use(genome)
@@ -97,7 +107,7 @@ def _time_breeding(algorithm, population, rng, repeats, use=lambda genome: None)
     )
 
 
-def time_neat(repeats):
+def time_neat(repeats: int) -> float:
     """Speciate, breed, and make the arrays that the compiled kernel takes."""
     rng = np.random.default_rng(0)
     neat = Neat(size=SIZE, inputs=INPUTS, outputs=OUTPUTS)
@@ -108,7 +118,7 @@ def time_neat(repeats):
     return _time_breeding(neat, population, rng, repeats, lambda one: (one.structure, one.genes))
 
 
-def time_neat_python(repeats):
+def time_neat_python(repeats: int) -> float:
     """Speciate and breed, but build no networks."""
     import neat
 
@@ -128,7 +138,7 @@ def time_neat_python(repeats):
         for _ in range(HIDDEN):
             genome.mutate_add_node(config.genome_config)
 
-    def score():
+    def score() -> None:
         for genome in run.population.values():
             genome.fitness = random.random()
         # It has no target for the number of species, and its time grows with that number.
@@ -136,7 +146,7 @@ def time_neat_python(repeats):
         settings = config.species_set_config
         settings.compatibility_threshold += ours.threshold_step * np.sign(excess)
 
-    def breed():
+    def breed() -> None:
         run.generation += 1
         run.population = run.reproduction.reproduce(config, run.species, SIZE, run.generation)
         run.species.speciate(config, run.population, run.generation)
@@ -144,13 +154,13 @@ def time_neat_python(repeats):
     return _median_ms(breed, repeats, score)
 
 
-def time_elitist(repeats):
+def time_elitist(repeats: int) -> float:
     rng = np.random.default_rng(0)
     elitist = Elitist(size=100, genes=87)
     return _time_breeding(elitist, elitist.populate(rng), rng, repeats)
 
 
-def time_novelty(repeats, method):
+def time_novelty(repeats: int, method: Literal["blend", "nsga2"]) -> float:
     """Two populations and a full archive, spread evenly over four dimensions."""
     rng = np.random.default_rng(0)
     novelty = Novelty(NoveltyOptions(behaviour=("behaviour",), method=method))
@@ -160,7 +170,7 @@ def time_novelty(repeats, method):
     return _median_ms(lambda: novelty.scores(measures, fitness, rng), repeats)
 
 
-def timings(repeats=30):
+def timings(repeats: int = 30) -> dict[str, float]:
     """Median milliseconds a generation, by name. "neat-python" is there if it is installed."""
     results = {
         "elitist": time_elitist(repeats),

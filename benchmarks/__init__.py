@@ -1,0 +1,1 @@
+"""Speed figures beside those of other libraries: `python -m benchmarks --help`."""

@@ -1,0 +1,51 @@
+"""Whole runs, timed by their own logs."""
+
+import tempfile
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+import evolution
+from benchmarks.evolved import saved_state
+from benchmarks.timing import Figures, peak_megabytes
+from evolution.experiments.folder import RunFolder
+from evolution.experiments.tables import as_logbook
+from evolution.individuals import State
+
+
+def _full_archive(config: "evolution.Config", state: State) -> State:
+    """Novelty's archive, filled with behaviours that the run has really shown."""
+    seen = np.transpose(as_logbook(state["behaviours"]).select(*config.behaviour)).astype(float)
+    return {"archive": seen[np.arange(config.novelty.capacity) % len(seen)]}
+
+
+def extend(
+    run: str, preset: str, settings: dict[str, Any], workers: int, block: int, repeats: int
+) -> Figures:
+    """Continue a copy of a run under a preset, for `repeats` blocks of `block` generations.
+
+    The copy is saved afresh, so every treatment starts from one population, and a run made by an
+    earlier version of the simulator still serves.
+    """
+    state = saved_state(run)
+    done, seed = state["evolution"]["generation"], state["evolution"]["seed"]
+    first = done + 1  # a process's first row includes setting up
+    config = evolution.load_config(
+        preset, seed=seed, generations=first + block * repeats, test_trials=1, **settings
+    )
+    if config.novelty:
+        state["evolution"]["scoring"] = _full_archive(config, state)
+    with tempfile.TemporaryDirectory() as copy:
+        with RunFolder(copy, config) as folder:
+            folder.save(state)
+        log = evolution.run(config, out=copy, workers=workers, progress=False).log
+    steps, seconds, means = np.array(log.select("steps", "seconds", "mean"))[:, first:]
+    steps, seconds = (column.reshape(repeats, block).sum(axis=1) for column in (steps, seconds))
+    return {
+        "Steps/s": median(steps / seconds),
+        "ms a generation": 1000 * median(seconds) / block,
+        "From generation": done,
+        "Mean fitness": means.mean(),
+        "Peak MB": peak_megabytes(),
+    }
