@@ -42,16 +42,17 @@ class Distances:
     def __init__(self, population: Sequence[NeatGenome], weight_distance: float) -> None:
         self._weight_distance = weight_distance
         topologies = [genome.topology for genome in population]
-        numbers = np.concatenate([topology.innovations for topology in topologies])
         self._values = np.concatenate([genome.values for genome in population])
         if not np.isfinite(self._values).all():  # such a genome is not even near itself
             raise ValueError("a genome has a value that is not finite: check the operators")
         self._starts = np.cumsum([0, *(len(genome.values) for genome in population[:-1])])
         self._links = np.array([topology.link_count for topology in topologies])
         # Numbering the genes that exist from 0 turns each later search into an array lookup.
-        ordered = np.sort(numbers)
+        distinct = dict.fromkeys(topologies)
+        ordered = np.sort(np.concatenate([topology.innovations for topology in distinct]))
         self._known = ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])]
-        self._columns = self._known.searchsorted(numbers)
+        columns = {one: self._known.searchsorted(one.innovations) for one in distinct}
+        self._columns = np.concatenate([columns[topology] for topology in topologies])
 
     def to(self, genome: NeatGenome) -> Floats:
         topology = genome.topology

@@ -1,4 +1,4 @@
-"""One call on a thread of its own, which Ctrl-C never has to wait for."""
+"""One call on a thread of its own, which Ctrl-C waits for only briefly."""
 
 from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 from evolution.evaluation.remote.dispatcher import POLL_SECONDS
 
 T = TypeVar("T")
+_GRACE_SECONDS = 0.5
 
 
 class Background(Generic[T]):
@@ -29,3 +30,4 @@ class Background(Generic[T]):
 
     def cancel(self) -> None:
         self._cancelled = True
+        wait([self._future], _GRACE_SECONDS)  # it may be using a client that is about to close

@@ -1,6 +1,7 @@
 """A run in memory: its populations, its champion so far, and its log."""
 
 import functools
+import math
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
@@ -17,11 +18,13 @@ from evolution.randomness import stream
 from swarm_envs.randomness import Purpose, trial_seeds
 from swarm_envs.rollout import Results, core_count
 
+_BRIEF_SECONDS = 0.7
+
 
 class Experiment:
     """Steps a `Coevolution` on a task, as a configuration says.
 
-    With more than one core, a `step` leaves the next generation's episodes under way, so that
+    Given more than one core, a `step` may leave the next generation's episodes under way, so that
     the cores are busy while it tests, logs and is saved. `close` stops them.
 
     Attributes:
@@ -44,7 +47,8 @@ class Experiment:
         # One team's few trials are over before a cluster or a GPU has got going.
         self._selector = Evaluator(config, workers) if elsewhere else self.evaluator
         threaded = config.task.physics == "compiled" and (workers or core_count()) > 1
-        self._plays_ahead = elsewhere or threaded
+        # A local rollout can be stopped only between its jobs, so a long one is not played ahead.
+        self._ahead_within = math.inf if executor else _BRIEF_SECONDS * (elsewhere or threaded)
         self._ahead: Background[Results] | None = None
         self._steps = 0
         built = {k.name: config.breeding(k.name).build(k) for k in self.evaluator.simulator.team}
@@ -87,7 +91,8 @@ class Experiment:
         """Evolve one generation, and return its row of the log."""
         self._steps = 0
         record = self.coevolution.step()
-        if self._plays_ahead and self.generation < self.config.generations:
+        brief = time.perf_counter() - self._clock < self._ahead_within
+        if brief and self.generation < self.config.generations:
             self._ahead = Background(self._training(self.coevolution.line_up()[0]))
         self.coevolution.logbook.clear()  # `log` has all that it has
         selection = self._select(record)

@@ -113,6 +113,9 @@ def test_the_demo_leaves_existing_folders_alone(command, tmp_path, monkeypatch):
         ("run tiny.toml --out x --seed -1", "seed"),
         ("run tiny.toml --out .", "has files in it"),
         ("run tiny.toml --out x --import none.py", "--import none.py"),
+        ("run tiny.toml --out x --device gpu", "'cpu', 'cuda'"),
+        ("run tiny.toml --out x --device cuda --set task.physics=pymunk", "only on the CPU"),
+        ("run tiny.toml --out x --cluster 127.0.0.1:port", "address"),
         ("evaluate .", "champion.json"),
         ("evaluate tiny.toml --json", "not JSON"),
     ],
@@ -121,6 +124,14 @@ def test_an_error_is_one_line(command, arguments, message, tmp_path):
     status, printed, error = command(*arguments.split())
     assert (bool(status), printed, error.count("\n")) == (True, "", 1)
     assert message in error
+    assert not (tmp_path / "x").exists()
+
+
+def test_a_missing_gpu_is_an_error_and_no_fallback(tmp_path):
+    arguments = ("run", "tiny.toml", "--out", "x", "--device", "cuda")
+    status, printed, error = finished(*arguments, NUMBA_DISABLE_CUDA="1")
+    assert (status, printed, error.count("\n")) == (1, "", 1)
+    assert "device cuda needs" in error
     assert not (tmp_path / "x").exists()
 
 

@@ -1,5 +1,6 @@
 """What is particular to Dask: connecting, counting its workers, and noticing that they are gone."""
 
+import logging
 import time
 from collections.abc import Iterator
 from concurrent.futures import Executor
@@ -30,7 +31,13 @@ def connect(address: str) -> Iterator[Executor]:
     try:
         yield client.get_executor(pure=False)
     finally:
-        client.close()
+        # Closing a client that has lost its scheduler logs a traceback of no use to anyone.
+        log = logging.getLogger("distributed.client")
+        was, log.disabled = log.disabled, True
+        try:
+            client.close()
+        finally:
+            log.disabled = was
 
 
 class Cluster:

@@ -10,6 +10,7 @@ import pytest
 
 import evolution
 from evolution.algorithms import Coevolution
+from evolution.evaluation import evaluator
 from evolution.evaluation.evaluator import Evaluator
 from evolution.experiments import folder as folder_module
 from evolution.experiments import pictures, running
@@ -193,6 +194,27 @@ def test_other_versions_are_recorded_with_a_warning(tmp_path, monkeypatch, caplo
     recorded = json.loads((tmp_path / "provenance.json").read_text())["versions"]
     assert [one["numpy"] for one in recorded] == [np.__version__, "9.0"]
     assert "another version of numpy" in caplog.text
+
+
+def test_a_change_of_device_is_recorded_with_a_warning(tmp_path, monkeypatch, caplog):
+    calls, rollout = [], evaluator.rollout
+
+    def on_the_cpu(simulator, teams, seeds, *, device, **options):
+        calls.append((device, len(teams) > 1))
+        return rollout(simulator, teams, seeds, **options)
+
+    monkeypatch.setattr(evaluator, "check_device", str)
+    monkeypatch.setattr(evaluator, "rollout", on_the_cpu)
+    run(COLLECTION, tmp_path, generations=2, device="cuda")
+    assert set(calls) == {("cuda", True), ("cpu", False)}  # only whole generations are on the GPU
+    run(COLLECTION, tmp_path, generations=2)
+    assert "continues on" not in caplog.text
+    run(COLLECTION, tmp_path)
+    assert "was on cuda and continues on cpu" in caplog.text
+    assert json.loads((tmp_path / "provenance.json").read_text())["devices"] == [
+        {"device": "cuda", "from_generation": 0},
+        {"device": "cpu", "from_generation": 2},
+    ]
 
 
 def test_someone_elses_folder_is_left_alone(tmp_path):
