@@ -87,13 +87,13 @@ class Plan:
     def _peers(self) -> Iterator[Case]:
         yield Case("peer/pymunk", "Bare pymunk", "peers:bare_pymunk", self._arguments())
         yield Case("peer/mpe2", "mpe2", "peers:mpe2", self._arguments(), needs="mpe2")
-        sizes = [4096] if self.quick else [1024, 2048, 4096, 8192, 16_384]
+        sizes = [4096] if self.quick else [512, 1024, 2048, 4096, 8192, 16_384]
         yield Case("peer/vmas", "VMAS", "peers:vmas", self._arguments(sizes=sizes), needs="vmas")
         yield Case(
             "peer/jaxmarl",
             "JaxMARL",
             "peers:jaxmarl",
-            self._arguments(sizes=[64] if self.quick else [16, 64, 256, 1024]),
+            self._arguments(sizes=[64] if self.quick else [32, 64, 128, 256]),
             needs="jaxmarl",
             environment={**_ONE_JAX_THREAD, "JAX_COMPILATION_CACHE_DIR": str(self.work / "jax")},
             python=self.jax_python,
