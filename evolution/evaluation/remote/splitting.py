@@ -10,9 +10,9 @@ import numpy as np
 from swarm_envs.rollout import Team
 
 # In robot-steps of one lane. A smaller job costs more to send than to play, and Ctrl-C may have
-# to wait for a larger one, which takes about half a second.
+# to wait for a larger one, which takes most of a second.
 _LEAST_WORK = 30_000
-_MOST_WORK = 1_200_000
+_MOST_WORK = 2_000_000
 
 
 class Share(NamedTuple):
