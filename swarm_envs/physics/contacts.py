@@ -11,7 +11,7 @@ from typing import Any
 
 from swarm_envs.engine.geometry import to_spine
 from swarm_envs.engine.handles import Handle
-from swarm_envs.engine.lanes import Value, lane_bits, maximum, minimum, spread, sqrt, where
+from swarm_envs.engine.lanes import Value, float_bits, from_bits, mask_bits, lane_bits, maximum, minimum, spread, sqrt, where
 from swarm_envs.engine.maths import clip
 from swarm_envs.engine.program import Stage
 from swarm_envs.engine.records import Kind, struct
@@ -19,6 +19,8 @@ from swarm_envs.physics.pairs import both_low, ends_of, pair_finder
 from swarm_envs.world import CLEARANCE, POINT, Robots, Site
 
 _MOVE_PER_RADIUS = 0.2  # the longest move that one round of passes is trusted with
+_SETTLED = 0.09  # passes end when no push changes by more than this share of a radius
+_MOST_PASSES = 16
 _APART = -1e9  # a least distance that never binds
 _SHARED = math.sqrt(0.5)
 _LAST = 0x7FFFFFFF
@@ -32,11 +34,6 @@ def substeps(team: Sequence[Robots]) -> int:
     movable = [kind for kind in team if not kind.immovable]
     ratio = max((kind.drive.reach / kind.radius for kind in movable), default=0.0)
     return max(1, math.ceil(ratio / _MOVE_PER_RADIUS - 1e-6))
-
-
-def _passes(movable: int) -> int:
-    """A jam is about √n robots deep, and a push needs passes to get through it."""
-    return min(12, max(3, math.ceil(1.5 * math.sqrt(movable) - 3)))
 
 
 def stage(site: Site, team: Sequence[Robots]) -> Stage:
@@ -54,7 +51,8 @@ def stage(site: Site, team: Sequence[Robots]) -> Stage:
         mobility=layout.add_floats(mobility),
         moves=moves,
         share=1 / moves,
-        passes=_passes(int(sum(mobility))) if crowded or count > 2 else 1,
+        passes=_MOST_PASSES,
+        tolerance=_SETTLED * min(kind.radius for kind in team),
         bodies=layout.add(_BODY, count + 1),  # the last stands in for every obstacle
         by_walls=layout.add(Kind.INDEX, count + 1),
         contacts=layout.add(_CONTACT, capacity),
@@ -155,15 +153,19 @@ def _collide(find: Callable[..., int], plain: bool, walled: bool) -> Any:
                 old += 1
             contact.push = push
 
-    def relax(me: Handle, count: int) -> None:
-        bodies, contacts, pairs = me.bodies, me.contacts, me.pairs
+    def relax(me: Handle, count: int, unsettled: Value) -> Value:
+        """One pass over the contacts of the unsettled lanes. Returns those that are so still."""
+        bodies, contacts, pairs, largest = me.bodies, me.contacts, me.pairs, spread(0.0)
         for c in range(count):
             contact = contacts[c]
             one, other = bodies_of(bodies, pairs[c])
             dx, dy = one.x - other.x, one.y - other.y
             change = maximum(contact.least - contact.nx * dx - contact.ny * dy, -contact.push)
+            change = from_bits(float_bits(change) & unsettled)
             contact.push += change
+            largest = maximum(largest, abs(change))
             part(one, other, contact, change)
+        return mask_bits(largest > me.tolerance)
 
     def remember(me: Handle, count: int) -> None:
         contacts, pairs, old_pairs, old_pushes = me.contacts, me.pairs, me.old_pairs, me.old_pushes
@@ -183,10 +185,13 @@ def _collide(find: Callable[..., int], plain: bool, walled: bool) -> Any:
             by_walls = _list_by_walls(me, world) if walled else 0
             if count or by_walls:
                 warm_up(me, world, count, move)
-                for done in range(me.passes + 1):
-                    if done:
-                        relax(me, count)
+                unsettled = spread(-1)
+                for _ in range(me.passes):
                     _keep_inside(me, by_walls)
+                    unsettled = relax(me, count, unsettled)
+                    if not lane_bits(unsettled != 0):
+                        break
+                _keep_inside(me, by_walls)
             remember(me, count)
             for i in range(len(robots)):
                 robots[i].x, robots[i].y = bodies[i].x, bodies[i].y
