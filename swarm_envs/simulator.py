@@ -100,10 +100,10 @@ class Simulator:
         robot = ROBOT.extended(ports).extended(self.robot_fields)
         item = ITEM.extended(self.item_fields)
         world = WORLD.extended(self.world_fields).extended(
-            {"robots": Group(robot), "items": Group(item), "obstacles": Group(OBSTACLE)}
+            {"robots": Group(robot, True), "items": Group(item, True), "obstacles": Group(OBSTACLE, True)}
         )
         for kind in team:
-            world = world.extended({kind.name: Group(robot)})
+            world = world.extended({kind.name: Group(robot, True)})
         self.struct: Struct = world
 
         layout = self.layout

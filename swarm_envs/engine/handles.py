@@ -24,7 +24,7 @@ from numba.extending import (
 
 from swarm_envs.engine.lanes import FLOATS, INTS, declare, is_gpu, lanes_in, primitive, widen
 from swarm_envs.engine.mistakes import at_present_line
-from swarm_envs.engine.records import Array, Element, Field, Group, Kind, Struct
+from swarm_envs.engine.records import Array, Element, Field, Group, Kind, Struct, rows_of
 from swarm_envs.errors import TaskCodeError
 
 Handle = Any
@@ -109,6 +109,8 @@ def _load(context: Any, builder: Any, pointer: Any, field: Field | Struct, wide:
         return pointer
     if isinstance(field, Group):
         offset, count, stride = (builder.sext(read(_I32, row), _I64) for row in range(3))
+        if field.packed:
+            stride = _I64(rows_of(field.element))
         start = builder.gep(pointer, [builder.mul(offset, _I64(lanes_in(context)))])
         return _span(builder, start, count, builder.mul(stride, _I64(lanes_in(context))))
     if isinstance(field, Array) or field is Kind.ROWS:

@@ -21,7 +21,7 @@ from swarm_envs.engine.compiler import kernel
 from swarm_envs.engine.handles import POINTER, Handle, Record
 from swarm_envs.engine.lanes import LANES
 from swarm_envs.engine.mistakes import is_ours
-from swarm_envs.engine.records import Field, Group, Kind, Layout, Span, Struct, View, struct
+from swarm_envs.engine.records import Field, Group, Kind, Layout, Span, Struct, View, rows_of, struct
 
 EPISODE = struct("world", live=Kind.INT, step=Kind.INT, key=Kind.INT)
 """How every pack begins: whether a lane is playing, the steps it has played, and its random key."""
@@ -44,7 +44,8 @@ class Stage:
 
         def field(value: float | Span) -> Field:
             if isinstance(value, Span):
-                return Group(value.element)
+                fixed = value.element is not Kind.ROWS  # whose width is not part of the type
+                return Group(value.element, fixed and value.stride == rows_of(value.element))
             return Kind.COUNT if isinstance(value, int) else Kind.FLOAT
 
         return Struct(self.name, tuple((k, field(v)) for k, v in self.values.items()))

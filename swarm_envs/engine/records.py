@@ -40,6 +40,8 @@ class Group:
     """A field that refers to a span: three rows hold its offset from there, count and stride."""
 
     element: "Element"
+    packed: bool = False
+    """Whether the elements are known to follow one another with no gap, which saves arithmetic."""
 
 
 @dataclass(frozen=True)
@@ -138,11 +140,13 @@ class Layout:
         self.gpu, self.lanes = gpu, 1 if gpu else LANES
         self.rows = 0
         self.constants: dict[int, int] = {}  # bit patterns, by row
+        self.tables: list[tuple[Span, np.ndarray]] = []
 
     def copy(self) -> "Layout":
         """A layout that can grow apart from this one."""
         other = Layout(self.gpu)
         other.rows, other.constants = self.rows, dict(self.constants)
+        other.tables = list(self.tables)
         return other
 
     def add(self, element: Element, count: int = 1, width: int | None = None) -> Span:
@@ -157,6 +161,12 @@ class Layout:
         span = self.add(Kind.FLOAT, len(values))
         words = np.array(values, np.float32).view(np.int32).tolist()
         self.constants.update(enumerate(words, span.offset))
+        return span
+
+    def add_indexes(self, values: np.ndarray) -> Span:
+        """Reserve a list of constant integers."""
+        span = self.add(Kind.INDEX, len(values))
+        self.tables.append((span, values))
         return span
 
     def write(self, span: Span, values: dict[str, float | Span]) -> None:
@@ -180,6 +190,8 @@ class Layout:
         result = memory[start : start + size].reshape(packs, self.rows, self.lanes)
         words = np.fromiter(self.constants.values(), np.int32)
         result.view(np.int32)[:, np.fromiter(self.constants, np.intp)] = words[:, None]
+        for span, values in self.tables:
+            span.indexes(result)[...] = values
         return result
 
 

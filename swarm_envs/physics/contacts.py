@@ -6,16 +6,27 @@ guess of the next step, which is what lets a few passes hold up a whole jam.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from swarm_envs.engine.geometry import to_spine
 from swarm_envs.engine.handles import Handle
-from swarm_envs.engine.lanes import Value, float_bits, from_bits, mask_bits, lane_bits, maximum, minimum, spread, sqrt, where
+from swarm_envs.engine.lanes import (
+    Value,
+    float_bits,
+    from_bits,
+    lane_bits,
+    mask_bits,
+    maximum,
+    minimum,
+    spread,
+    sqrt,
+    where,
+)
 from swarm_envs.engine.maths import clip
 from swarm_envs.engine.program import Stage
 from swarm_envs.engine.records import Kind, struct
-from swarm_envs.physics.pairs import both_low, ends_of, pair_finder
+from swarm_envs.physics.pairs import PairFinder, pair_finder
 from swarm_envs.world import CLEARANCE, POINT, Robots, Site
 
 _MOVE_PER_RADIUS = 0.2  # the longest move that one round of passes is trusted with
@@ -44,10 +55,10 @@ def stage(site: Site, team: Sequence[Robots]) -> Stage:
     moves = substeps(team) if crowded else 1
     margin = 2 * max(kind.drive.reach for kind in team) / moves
     diameter, fliers = 2 * max(kind.radius for kind in team), any(k.drive.flies for k in team)
-    find, capacity, values = pair_finder(site, diameter, margin, fliers)
+    finder = pair_finder(site, diameter, margin)
     plain = len(team) == 1 and all(mobility) and not obstacles.count and not fliers
     return site.stage(
-        _collide(find, plain, site.walled),
+        _collide(finder, plain, site.walled),
         mobility=layout.add_floats(mobility),
         moves=moves,
         share=1 / moves,
@@ -55,11 +66,11 @@ def stage(site: Site, team: Sequence[Robots]) -> Stage:
         tolerance=_SETTLED * min(kind.radius for kind in team),
         bodies=layout.add(_BODY, count + 1),  # the last stands in for every obstacle
         by_walls=layout.add(Kind.INDEX, count + 1),
-        contacts=layout.add(_CONTACT, capacity),
-        old_pushes=layout.add(Kind.FLOAT, capacity + 1),
-        old_pairs=layout.add(Kind.INDEX, capacity + 1),
+        contacts=layout.add(_CONTACT, finder.capacity),
+        old_pushes=layout.add(Kind.FLOAT, finder.capacity + 1),
+        old_pairs=layout.add(Kind.INDEX, finder.capacity + 1),
         old_count=0,
-        **values,
+        **finder.values,
     )
 
 
@@ -97,8 +108,9 @@ def _keep_inside(me: Handle, count: int) -> None:
         body.x, body.y, body.wall_x, body.wall_y = held_x, held_y, held_x - x, held_y - y
 
 
-def _collide(find: Callable[..., int], plain: bool, walled: bool) -> Any:
+def _collide(finder: PairFinder, plain: bool, walled: bool) -> Any:
     """`plain` is the common case of like robots on the ground, with no obstacles."""
+    find, ends_of = finder.find, finder.ends
 
     def bodies_of(bodies: Handle, pair: int) -> tuple[Handle, Handle]:
         a, b = ends_of(pair)
@@ -130,7 +142,7 @@ def _collide(find: Callable[..., int], plain: bool, walled: bool) -> Any:
             near = _aim(contact, one.x - other.x, one.y - other.y, scale) < least + margin
             least *= scale
             if not plain:
-                near &= both_low(one, other)
+                near &= maximum(one.altitude, other.altitude) < CLEARANCE
         contact.least = where(near, least, _APART)
         return near
 

@@ -1,113 +1,144 @@
-"""Lists the pairs of a robot and a later robot, or an obstacle, that are near in any live lane.
+"""Lists the pairs of two robots, or of a robot and an obstacle, that are near in any live lane.
 
 A pair is one integer and the list is sorted, so a lane's contacts are solved in the same order
 whatever other lanes add to it. Obstacles are numbered on from the last robot.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
 
 from swarm_envs.engine.geometry import to_spine
 from swarm_envs.engine.handles import Handle
-from swarm_envs.engine.lanes import Value, lane_bits, maximum, where
+from swarm_envs.engine.lanes import lane_bits, lowest_bit, where
 from swarm_envs.engine.neighbours import Search
 from swarm_envs.engine.records import Kind, Span
 from swarm_envs.world import CLEARANCE, POINT, Site
 
 _FEW = 40
 _SLACK = 1.001  # rounding must not leave out a pair that the solver would count
+_AFTER_ROUNDS = 1023 << 21
 
 
-def ends_of(pair: int) -> tuple[int, int]:
-    """The two numbers of a pair, the lower first."""
-    return pair >> 15, pair & 0x7FFF
+class PairFinder(NamedTuple):
+    """`find(me, world)` fills `me.pairs` and counts them, and `ends(pair)` gives the two numbers."""
+
+    find: Callable[..., int]
+    ends: Callable[[int], tuple[int, int]]
+    capacity: int
+    values: dict[str, float | Span]
 
 
-def both_low(one: Handle, other: Handle) -> Value:
-    """Whether two robots are near enough to the ground to touch."""
-    return maximum(one.altitude, other.altitude) < CLEARANCE
-
-
-def pair_finder(
-    site: Site, diameter: float, margin: float, fliers: bool
-) -> tuple[Callable[..., int], int, dict[str, float | Span]]:
-    """`find(me, world)`, which fills `me.pairs` and counts them; their most; and its values."""
-    count, obstacles = site.robots.count, site.group("obstacles")
+def pair_finder(site: Site, diameter: float, margin: float) -> PairFinder:
+    """A finder of the pairs whose rims may be within `margin`."""
+    layout, count, obstacles = site.layout, site.robots.count, site.group("obstacles")
     distance = (diameter + margin) * _SLACK
-    finder = site.search(site.robots.seen_as(POINT), distance, few=_FEW, later=True)
     capacity = count * (count - 1) // 2 + count * obstacles.count
     if count > 128:  # a disc has room for six neighbours, which is three pairs
-        capacity = min(capacity, 5 * site.layout.lanes * count)
+        capacity = min(capacity, 5 * layout.lanes * count)
     values: dict[str, float | Span] = {
         "obstacles": obstacles,
         "margin": margin,
         "near_square": distance**2,
-        "pairs": site.layout.add(Kind.INDEX, capacity + 1),
-        **finder.values,
+        "pairs": layout.add(Kind.INDEX, capacity + 1),
     }
-    with_robots = _with_robots(finder, fliers, in_order=not finder.keeps_lists)
-    find = _find(finder, with_robots, _with_obstacles if obstacles.count else _alone)
-    return find, capacity, values
+    with_obstacles = _with_obstacles if obstacles.count else _alone
+    if count <= _FEW:
+        seats = count | 1
+        values |= {"seats": layout.add(POINT, 2 * seats), "matches": layout.add_indexes(_draw(seats))}
+        return PairFinder(_in_rounds(with_obstacles), _ends_of_match, capacity, values)
+    search = site.search(site.robots.seen_as(POINT), distance, few=_FEW, later=True)
+    return PairFinder(_in_rows(search, with_obstacles), _ends, capacity, values | search.values)
 
 
-def _find(
-    finder: Search, with_robots: Callable[..., int], with_obstacles: Callable[..., int]
-) -> Callable[..., int]:
-    prepare = finder.prepare
+def _ends(pair: int) -> tuple[int, int]:
+    return pair >> 15, pair & 0x7FFF
+
+
+def _ends_of_match(pair: int) -> tuple[int, int]:
+    return (pair >> 15) & 63, pair & 0x7FFF
+
+
+def _draw(seats: int) -> np.ndarray:
+    """The pairs of a round-robin tournament, each with its turn in its top bits."""
+    rounds, steps = np.divmod(np.arange(seats * (seats // 2)), max(1, seats // 2))
+    a, b = (rounds + steps + 1) % seats, (rounds - steps - 1) % seats
+    return np.arange(len(a)) << 21 | a << 15 | b
+
+
+def _in_rounds(with_obstacles: Callable[..., int]) -> Callable[..., int]:
+    """A round's pairs share no robot, so the processor can work on several of them at once."""
 
     def find(me: Handle, world: Handle) -> int:
-        prepare(me, world)
+        robots, seats, pairs, matches = me.robots, me.seats, me.pairs, me.matches
+        count, live, near_square = len(seats) >> 1, world.live != 0, me.near_square
+        # The circle of seats is laid out twice, so that no index wraps. Seats that are empty, or
+        # whose robots touch nothing, are put far from all others.
+        seats[count - 1].x = seats[2 * count - 1].x = -1e9
+        for i in range(len(robots)):
+            robot = robots[i]
+            x = where(live & (robot.altitude < CLEARANCE), robot.x, 1e9 * (i + 1))
+            seats[i].x, seats[i].y, seats[i + count].x, seats[i + count].y = x, robot.y, x, robot.y
         found = 0
-        for a in range(len(me.robots)):
-            found = with_obstacles(me, world, a, with_robots(me, world, a, found))
+        for centre in range(count):
+            near = 0
+            for step in range(count >> 1, 0, -1):
+                one, other = seats[centre + step], seats[centre + count - step]
+                dx, dy = one.x - other.x, one.y - other.y
+                near += near + (lane_bits(dx * dx + dy * dy < near_square) != 0)
+            while near:
+                pairs[found] = matches[centre * (count >> 1) + lowest_bit(near)]
+                found += 1
+                near &= near - 1
+        for a in range(len(robots)):
+            found = with_obstacles(me, world, a, _AFTER_ROUNDS, found)
         return found
 
     return find
 
 
-def _with_robots(finder: Search, fliers: bool, in_order: bool) -> Callable[..., int]:
-    gather, candidate = finder.gather, finder.candidate
+def _in_rows(search: Search, with_obstacles: Callable[..., int]) -> Callable[..., int]:
+    prepare, gather, candidate = search.prepare, search.gather, search.candidate
 
-    def with_robots(me: Handle, world: Handle, a: int, found: int) -> int:
-        robots, pairs, one = me.targets, me.pairs, me.robots[a]
-        x, y, near_square = one.x, one.y, where(world.live != 0, me.near_square, -1.0)
-        for c in gather(me, world, a):
-            b = candidate(me, c)
-            dx, dy = robots[b].x - x, robots[b].y - y
-            near = dx * dx + dy * dy < near_square
-            if fliers:
-                near &= both_low(one, me.robots[b])
-            if in_order:
-                pairs[found] = (a << 15) + b
-                found += lane_bits(near) != 0
-            elif lane_bits(near):
-                found = _insert(pairs, found, (a << 15) + b)
+    def find(me: Handle, world: Handle) -> int:
+        prepare(me, world)
+        robots, pairs, found = me.targets, me.pairs, 0
+        near_square = where(world.live != 0, me.near_square, -1.0)
+        for a in range(len(robots)):
+            x, y = robots[a].x, robots[a].y
+            for c in gather(me, world, a):
+                b = candidate(me, c)
+                dx, dy = robots[b].x - x, robots[b].y - y
+                if lane_bits(dx * dx + dy * dy < near_square):
+                    found = _insert(pairs, found, (a << 15) + b)
+            found = with_obstacles(me, world, a, 0, found)
         return found
 
-    return with_robots
+    return find
 
 
 def _insert(pairs: Handle, found: int, pair: int) -> int:
     """Add a pair that belongs near the end of the list."""
-    place = found
-    while place > 0 and pairs[place - 1] > pair:
-        place -= 1
     if found == len(pairs) - 1:
         raise ValueError("too many robots and obstacles lie on top of one another")
-    for later in range(found, place, -1):
-        pairs[later] = pairs[later - 1]
+    place = found
+    while place > 0 and pairs[place - 1] > pair:
+        pairs[place] = pairs[place - 1]
+        place -= 1
     pairs[place] = pair
     return found + 1
 
 
-def _with_obstacles(me: Handle, world: Handle, a: int, found: int) -> int:
+def _with_obstacles(me: Handle, world: Handle, a: int, top_bits: int, found: int) -> int:
     robot, live = me.robots[a], world.live != 0
     for k in range(len(me.obstacles)):
         dx, dy = to_spine(robot.x, robot.y, me.obstacles[k])
         near = (robot.radius + me.obstacles[k].radius + me.margin) * _SLACK
         if lane_bits((dx * dx + dy * dy < near * near) & live):
-            found = _insert(me.pairs, found, (a << 15) + len(me.robots) + k)
+            found = _insert(me.pairs, found, top_bits + (a << 15) + len(me.robots) + k)
     return found
 
 
-def _alone(me: Handle, world: Handle, a: int, found: int) -> int:
+def _alone(me: Handle, world: Handle, a: int, top_bits: int, found: int) -> int:
     return found

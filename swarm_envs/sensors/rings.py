@@ -7,12 +7,20 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 from swarm_envs.engine.handles import Handle, registers
-from swarm_envs.engine.lanes import Value, maximum, sqrt, where
+from swarm_envs.engine.lanes import Value, maximum, where
 from swarm_envs.engine.neighbours import Search
 from swarm_envs.engine.program import Stage
 from swarm_envs.engine.records import Span, Struct
 from swarm_envs.engine.threads import mine
-from swarm_envs.sensors.sectors import NOTHING, TINY, check_sectors, directions, sorter, square_of
+from swarm_envs.sensors.sectors import (
+    NOTHING,
+    TINY,
+    check_sectors,
+    clear,
+    directions,
+    distance_in,
+    sorter,
+)
 from swarm_envs.world import POINT, Sensor, Site
 
 
@@ -97,7 +105,7 @@ def _scan(ring: Ring, finder: Search, counted: Callable[..., Any]) -> Callable[.
             x, y = robot.x, robot.y
             aim(robot, xs, ys)
             for k in range(sectors):
-                nearest[k] = 0.0
+                clear(nearest, k)
             for c in gather(me, world, i):
                 j = candidate(me, c)
                 if j != own:
@@ -107,7 +115,7 @@ def _scan(ring: Ring, finder: Search, counted: Callable[..., Any]) -> Callable[.
                     note(nearest, xs, ys, dx, dy, square)
             readings = me.readings[i]
             for k in range(sectors):
-                readings[k] = reading(me, robot, sqrt(square_of(nearest[k])))
+                readings[k] = reading(me, robot, distance_in(nearest, k))
 
     return scan
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from swarm_envs.engine.handles import Handle
-from swarm_envs.engine.lanes import Value, float_bits, from_bits, mask_bits, minimum, where
+from swarm_envs.engine.lanes import Value, float_bits, from_bits, mask_bits, minimum, sqrt
 
 MAX_SECTORS = 64
 NOTHING = 1e30
@@ -41,9 +41,14 @@ def directions(sectors: int, shift: float) -> Callable[..., Any]:
 # a bitwise and, the cheapest of choices.
 
 
-def square_of(entry: Value) -> Value:
-    """The squared distance that a sector's entry stands for. An entry starts as 0."""
-    return where(entry < 0.0, -entry, NOTHING)
+def clear(nearest: Handle, k: int) -> None:
+    """Start a sector's entry."""
+    nearest[k] = -NOTHING
+
+
+def distance_in(nearest: Handle, k: int) -> Value:
+    """The distance that a sector's entry stands for."""
+    return sqrt(-nearest[k])
 
 
 def closeness(square: Value) -> Value:

@@ -14,11 +14,12 @@ from swarm_envs.sensors.rings import Proximity
 from swarm_envs.sensors.sectors import (
     TINY,
     check_sectors,
+    clear,
     closeness,
     directions,
+    distance_in,
     keep,
     sorter,
-    square_of,
 )
 from swarm_envs.world import Sensor, Site
 
@@ -93,7 +94,7 @@ def _obstacles(sectors: int) -> Callable[..., None]:
         nearest, xs, ys = registers(sectors), registers(sectors), registers(sectors)
         aim(robot, xs, ys)
         for k in range(sectors):
-            nearest[k] = 0.0
+            clear(nearest, k)
         for obstacle in me.obstacles:
             dx, dy = to_spine(robot.x, robot.y, obstacle)
             distance = maximum(sqrt(dx * dx + dy * dy) - obstacle.radius, 0.0)
@@ -103,6 +104,6 @@ def _obstacles(sectors: int) -> Callable[..., None]:
                 keep(nearest, k, closeness(ray * ray + TINY))
                 keep(nearest, (k + sectors - 1) % sectors, closeness(ray * ray + TINY))
         for k in range(sectors):
-            readings[k] = maximum(readings[k], _reading(me, robot, sqrt(square_of(nearest[k]))))
+            readings[k] = maximum(readings[k], _reading(me, robot, distance_in(nearest, k)))
 
     return add_obstacles
