@@ -121,8 +121,8 @@ def _collide(finder: PairFinder, plain: bool, walled: bool) -> Any:
         on_a, on_b = (push, push) if plain else (push * a.mobility, push * b.mobility)
         a.x, a.y, b.x, b.y = a.x + on_a * nx, a.y + on_a * ny, b.x - on_b * nx, b.y - on_b * ny
 
-    def touch(me: Handle, contact: Handle, pair: int, robots: Handle, margin: Value) -> Value:
-        """Set up a contact, and say in which lanes it may bind."""
+    def touch(me: Handle, contact: Handle, pair: int, robots: Handle, margin: Value) -> None:
+        """Set up a contact, to bind only in the lanes where the pair is near."""
         a, b = ends_of(pair)
         one = robots[a]
         # Shortening the normal by √2 makes two movable robots share a push, at no cost in a pass.
@@ -144,7 +144,6 @@ def _collide(finder: PairFinder, plain: bool, walled: bool) -> Any:
             if not plain:
                 near &= maximum(one.altitude, other.altitude) < CLEARANCE
         contact.least = where(near, least, _APART)
-        return near
 
     def warm_up(me: Handle, world: Handle, count: int, move: int) -> None:
         robots, bodies, contacts, pairs = me.robots, me.bodies, me.contacts, me.pairs
@@ -153,13 +152,14 @@ def _collide(finder: PairFinder, plain: bool, walled: bool) -> Any:
         # No jam pushes harder than all its robots together, and a new episode inherits nothing.
         most = where(world.step + move > 0, margin * len(robots), 0.0)
         for c in range(count):
+            touch(me, contacts[c], pairs[c], robots, margin)
+        for c in range(count):
             pair, contact = pairs[c], contacts[c]
-            near = touch(me, contact, pair, robots, margin)
             while old_pairs[old] < pair:
                 old += 1
             push = spread(0.0)
             if old_pairs[old] == pair:
-                push = where(near, minimum(old_pushes[old], most), 0.0)
+                push = where(contact.least > _APART, minimum(old_pushes[old], most), 0.0)
                 one, other = bodies_of(bodies, pair)
                 part(one, other, contact, push)
                 old += 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from swarm_envs.engine.geometry import ray_to_capsule, to_spine
 from swarm_envs.engine.handles import Handle, registers
-from swarm_envs.engine.lanes import Value, maximum, sqrt, where
+from swarm_envs.engine.lanes import Value, lane_bits, maximum, sqrt, where
 from swarm_envs.engine.program import Stage
 from swarm_envs.engine.threads import mine
 from swarm_envs.errors import TaskCodeError
@@ -65,18 +65,27 @@ def _scan(sectors: int, add_obstacles: Callable[..., None]) -> Callable[..., Non
         """The cosine between a wall's normal and the sector's direction that is closest to it."""
         return where(toward >= inside, 1.0, toward * cos_half + abs(aside) * sin_half)
 
+    def see_walls(me: Handle, robot: Handle, readings: Handle, half: Value) -> None:
+        xs, ys = registers(sectors), registers(sectors)
+        east, west = 1.0 / maximum(half - robot.x, 1e-9), 1.0 / maximum(half + robot.x, 1e-9)
+        north, south = 1.0 / maximum(half - robot.y, 1e-9), 1.0 / maximum(half + robot.y, 1e-9)
+        aim(robot, xs, ys)
+        for k in range(sectors):
+            x, y = xs[k], ys[k]
+            across = maximum(facing(x, y) * east, facing(-x, y) * west)
+            along = maximum(facing(y, x) * north, facing(-y, x) * south)
+            readings[k] = _reading(me, robot, 1.0 / maximum(across, along))
+
     def scan(me: Handle, world: Handle) -> None:
-        xs, ys, half = registers(sectors), registers(sectors), world.half_side
-        for i in mine(len(me.robots)):
-            robot, readings = me.robots[i], me.readings[i]
-            east, west = 1.0 / maximum(half - robot.x, 1e-9), 1.0 / maximum(half + robot.x, 1e-9)
-            north, south = 1.0 / maximum(half - robot.y, 1e-9), 1.0 / maximum(half + robot.y, 1e-9)
-            aim(robot, xs, ys)
-            for k in range(sectors):
-                x, y = xs[k], ys[k]
-                across = maximum(facing(x, y) * east, facing(-x, y) * west)
-                along = maximum(facing(y, x) * north, facing(-y, x) * south)
-                readings[k] = _reading(me, robot, 1.0 / maximum(across, along))
+        robots, all_readings, half = me.robots, me.readings, world.half_side
+        out_of_range = half * 0.9999 - 1.001 / me.per_range  # with room for rounding
+        for i in mine(len(robots)):
+            robot, readings = robots[i], all_readings[i]
+            if lane_bits(maximum(abs(robot.x), abs(robot.y)) > out_of_range):
+                see_walls(me, robot, readings, half)
+            else:
+                for k in range(sectors):
+                    readings[k] = 0.0
             add_obstacles(me, robot, readings)
 
     return scan
