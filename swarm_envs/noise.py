@@ -32,8 +32,8 @@ class Variation(Options):
 
     def stage(self, genome: Span, copies: Span, first_robot: int) -> Stage:
         """The stage that fills each robot's copy."""
-        values = {"genome": genome, "copies": copies, "first_robot": first_robot}
-        return Stage(_vary, {**values, "fraction": self.fraction, "magnitude": self.magnitude})
+        spans = {"genome": genome, "copies": copies}
+        return Stage(_vary, {**spans, "first_robot": first_robot, **self.model_dump()})
 
     def changes(self, seed: int, robots: int, genes: int, first_robot: int = 0) -> np.ndarray:
         """What is added to each gene of each robot, (robots, genes), in the episode of a seed."""

@@ -21,8 +21,8 @@ class Kernels:
     """A kind of network's stages `(me, world)`.
 
     `think` sets `me.actions[i]` from `me.observations[i]`, with `me.genes[i]`, `me.memory[i]` and
-    `me.structure`, for each robot i. `begin`, if any, runs as an episode starts; it may set the
-    memory and rewrite `me.genomes`, the distinct lists of genes, into a form that is quicker to use.
+    `me.structure`, for each robot i. `begin`, if any, runs as an episode starts. It may set the
+    memory, and rewrite `me.genomes`, the distinct lists of genes, into a form that is quicker.
     """
 
     think: Callable[[Handle, Handle], None]

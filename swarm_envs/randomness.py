@@ -1,5 +1,6 @@
 """Random numbers that depend only on a seed and a position, never on what was drawn before."""
 
+import hashlib
 from enum import IntEnum
 from numbers import Integral
 from typing import Any
@@ -41,9 +42,10 @@ def trial_seeds(count: int, seed: int, purpose: Purpose, generation: int = 0) ->
     return list(range(block * MAX_TRIALS, block * MAX_TRIALS + count))
 
 
-def episode_key(seed: int) -> np.int32:
+def episode_key(seed: int) -> int:
     """The key from which an episode's compiled code draws."""
-    return np.random.SeedSequence(check_seed(seed), spawn_key=(0,)).generate_state(1).view("i4")[0]
+    digest = hashlib.blake2b(hex(check_seed(seed)).encode(), digest_size=4).digest()
+    return int.from_bytes(digest, "little", signed=True)
 
 
 def fork(key: Value, position: Value) -> Value:

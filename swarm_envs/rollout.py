@@ -106,7 +106,7 @@ class _Batch:
         return Stage(_tally, values, WORLD)
 
     def play(self, teams: np.ndarray, starts: np.ndarray, stop: threading.Event) -> Results:
-        """Play packs: `teams` is (packs, lanes), -1 for an empty lane; `starts` has their states."""
+        """Play `teams` (packs, lanes), with -1 for an empty lane, from the states `starts`."""
         simulator, used = self.simulator, teams >= 0
         packs = self.layout.allocate(len(teams))
         lanes = columns(packs)

@@ -42,9 +42,8 @@ def _fields(states: Iterable[State]) -> dict[str, Field]:
             raise TaskCodeError(
                 f"declare state as {{'name': int or float}}, not {name!r}: {kind!r}"
             )
-    return {name: Kind.FLOAT for name, kind in merged.items() if kind is float} | {
-        name: Kind.INT for name, kind in merged.items() if kind is int
-    }
+    names = sorted(merged, key=lambda name: merged[name] is int)
+    return {name: Kind.INT if merged[name] is int else Kind.FLOAT for name in names}
 
 
 def _float_rows(span: Span) -> np.ndarray:
@@ -100,7 +99,11 @@ class Simulator:
         robot = ROBOT.extended(ports).extended(self.robot_fields)
         item = ITEM.extended(self.item_fields)
         world = WORLD.extended(self.world_fields).extended(
-            {"robots": Group(robot, True), "items": Group(item, True), "obstacles": Group(OBSTACLE, True)}
+            {
+                "robots": Group(robot, True),
+                "items": Group(item, True),
+                "obstacles": Group(OBSTACLE, True),
+            }
         )
         for kind in team:
             world = world.extended({kind.name: Group(robot, True)})

@@ -151,7 +151,7 @@ def _store(context: Any, builder: Any, pointer: Any, field: Any, wide: bool, *ty
         return
     lanes = FLOATS if field is Kind.FLOAT else INTS
     if wide and field in (Kind.FLOAT, Kind.INT):
-        write(widen(context, builder, *typed, lanes))
+        write(widen(context, builder, typed[0], typed[1], lanes))
     else:
         write(context.cast(builder, *typed, lanes.scalar))
 

@@ -21,7 +21,17 @@ from swarm_envs.engine.compiler import kernel
 from swarm_envs.engine.handles import POINTER, Handle, Record
 from swarm_envs.engine.lanes import LANES
 from swarm_envs.engine.mistakes import is_ours
-from swarm_envs.engine.records import Field, Group, Kind, Layout, Span, Struct, View, rows_of, struct
+from swarm_envs.engine.records import (
+    Field,
+    Group,
+    Kind,
+    Layout,
+    Span,
+    Struct,
+    View,
+    rows_of,
+    struct,
+)
 
 EPISODE = struct("world", live=Kind.INT, step=Kind.INT, key=Kind.INT)
 """How every pack begins: whether a lane is playing, the steps it has played, and its random key."""

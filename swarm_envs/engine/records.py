@@ -5,7 +5,7 @@ column an episode. A `Struct` names consecutive rows, and a `Span` locates evenl
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
@@ -60,7 +60,7 @@ class Struct:
             row += rows_of(field)
         return offsets
 
-    def extended(self, fields: dict[str, "Field"]) -> "Struct":
+    def extended(self, fields: Mapping[str, "Field"]) -> "Struct":
         """This struct with more fields at its end."""
         for name in fields:
             if name in self.offsets:

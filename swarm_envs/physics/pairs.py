@@ -22,7 +22,7 @@ _AFTER_ROUNDS = 1023 << 21
 
 
 class PairFinder(NamedTuple):
-    """`find(me, world)` fills `me.pairs` and counts them, and `ends(pair)` gives the two numbers."""
+    """`find(me, world)` fills `me.pairs` and counts them; `ends(pair)` gives its two numbers."""
 
     find: Callable[..., int]
     ends: Callable[[int], tuple[int, int]]
@@ -46,7 +46,10 @@ def pair_finder(site: Site, diameter: float, margin: float) -> PairFinder:
     with_obstacles = _with_obstacles if obstacles.count else _alone
     if count <= _FEW:
         seats = count | 1
-        values |= {"seats": layout.add(POINT, 2 * seats), "matches": layout.add_indexes(_draw(seats))}
+        values |= {
+            "seats": layout.add(POINT, 2 * seats),
+            "matches": layout.add_indexes(_draw(seats)),
+        }
         return PairFinder(_in_rounds(with_obstacles), _ends_of_match, capacity, values)
     search = site.search(site.robots.seen_as(POINT), distance, few=_FEW, later=True)
     return PairFinder(_in_rows(search, with_obstacles), _ends, capacity, values | search.values)

@@ -46,7 +46,7 @@ class Space:
         self._airborne: set[int] = set()
 
         ids = []
-        for index, kind in enumerate(kind for kind in team for _ in range(kind.count)):
+        for index, kind in enumerate(one for one in team for _ in range(one.count)):
             if kind.immovable:
                 body = pymunk.Body(body_type=pymunk.Body.KINEMATIC)
             else:

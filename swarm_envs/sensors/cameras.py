@@ -61,7 +61,7 @@ class DownwardCamera(_Camera):
 class UpwardCamera(_Camera, Presence):
     """+1 for a sector with a flier in view, and −1 for the others.
 
-    A flier is in view if max(own radius, distance − its radius) is within the reach at its altitude.
+    It is in view if max(own radius, distance − its radius) is within the reach at its altitude.
     """
 
     target_struct = ROBOT

@@ -39,7 +39,7 @@ def grid(limit):
     [
         ("exp2", np.exp2, 59, 1e-6, 0),
         ("round", np.rint, 50, 0, 0),
-        ("tanh", np.tanh, 30, 0, 2e-6),
+        ("tanh", np.tanh, 30, 0, 1e-6),
         ("cos", np.cos, np.pi, 0, 1e-6),
         ("sin", np.sin, np.pi, 0, 1e-6),
         ("cos", np.cos, 100, 0, 2e-5),
