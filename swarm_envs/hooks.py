@@ -1,5 +1,6 @@
 """Runs a task's own scalar code as stages, for one live episode after another."""
 
+import dis
 from collections.abc import Callable
 from numbers import Integral, Real
 from types import FunctionType
@@ -7,6 +8,7 @@ from typing import Any
 
 from numba.core import types
 
+from swarm_envs.engine.fingerprint import survey
 from swarm_envs.engine.handles import Handle, narrow
 from swarm_envs.engine.lanes import lane_count, primitive
 from swarm_envs.engine.mistakes import at, at_definition, is_ours, uses
@@ -67,6 +69,13 @@ def stage(task: Task, world: Struct, function: Callable[..., None], **spans: Spa
 def _own(task: Task, name: str) -> Any:
     method = getattr(type(task), name)
     return None if method is getattr(Task, name) else method
+
+
+def may_turn_robots(task: Task) -> bool:
+    """Whether `measure` or `score` can have set a heading, whose cosine and sine are then stale."""
+    _, code = survey(_own(task, "measure"), _own(task, "score"))
+    steps = (step for one in code for step in dis.get_instructions(one))
+    return any(step.opname == "STORE_ATTR" and step.argval == "heading" for step in steps)
 
 
 def act(task: Task, site: Site) -> list[Stage]:

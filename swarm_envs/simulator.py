@@ -143,7 +143,8 @@ class Simulator:
 
     def _assemble(self) -> None:
         task, everyone = self.task, self._site("robots")
-        begin, sense = [everyone.stage(_deal_streams)], []
+        begin = [everyone.stage(_deal_streams)]
+        sense = [everyone.stage(_orient)] if hooks.may_turn_robots(task) else []
         for kind in self.team:
             skip = 0
             for sensor in kind.sensors:

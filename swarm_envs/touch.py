@@ -1,12 +1,13 @@
 """Which item each robot is touching."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
 from swarm_envs.engine.handles import Handle
 from swarm_envs.engine.lanes import spread, where
+from swarm_envs.engine.neighbours import Search
 from swarm_envs.engine.program import Stage
-from swarm_envs.engine.threads import mine
 from swarm_envs.world import ITEM, Part, Site, State
 
 
@@ -22,21 +23,31 @@ class ItemTouch(Part):
     robot_state: ClassVar[State] = {"touched_item": int}
 
     def stage(self, site: Site) -> Stage:
+        search = site.search(site.group("items").seen_as(ITEM), self.distance, few=64)
         return site.stage(
-            _touch,
-            items=site.group("items").seen_as(ITEM),
+            _touch(search),
             touched=site.robots.field("touched_item"),
             square=float(self.distance) ** 2,
+            **search.values,
         )
 
 
-def _touch(me: Handle, world: Handle) -> None:
-    robots, items, touched = me.robots, me.items, me.touched
-    for i in mine(len(robots)):
-        x, y, nearest, index = robots[i].x, robots[i].y, me.square, spread(-1)
-        for j in range(len(items)):
-            dx, dy = items[j].x - x, items[j].y - y
-            square = dx * dx + dy * dy
-            nearer = (square < nearest) & (items[j].present != 0)
-            nearest, index = where(nearer, square, nearest), where(nearer, j, index)
-        touched[i] = index
+def _touch(search: Search) -> Callable[..., None]:
+    prepare, gather, candidate = search.prepare, search.gather, search.candidate
+    share = search.share
+
+    def touch(me: Handle, world: Handle) -> None:
+        robots, items, touched = me.robots, me.targets, me.touched
+        prepare(me, world)
+        for i in share(len(robots)):
+            x, y, nearest, index = robots[i].x, robots[i].y, me.square, spread(-1)
+            for c in gather(me, world, i):
+                j = candidate(me, c)
+                dx, dy = items[j].x - x, items[j].y - y
+                square = dx * dx + dy * dy
+                nearer = (square < nearest) | ((square == nearest) & (index > j))
+                nearer &= items[j].present != 0
+                nearest, index = where(nearer, square, nearest), where(nearer, j, index)
+            touched[i] = index
+
+    return touch

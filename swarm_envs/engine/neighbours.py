@@ -22,6 +22,7 @@ from swarm_envs.engine.lanes import (
     where,
 )
 from swarm_envs.engine.records import Kind, Layout, Span, struct
+from swarm_envs.engine.threads import mine
 
 _ANCHOR = struct("anchor", x=Kind.FLOAT, y=Kind.FLOAT)
 _POOL_A_ROBOT = 48  # for each lane
@@ -39,7 +40,8 @@ class Search(NamedTuple):
     gather: Callable[..., Any]
     candidate: Callable[..., Any]
     values: dict[str, float | Span]
-    keeps_lists: bool = False
+    share: Callable[[int], range] = mine
+    """How to loop over robots. Lists share one pool, so GPU threads cannot make them at once."""
 
 
 def _nothing(me: Handle, world: Handle) -> None:
@@ -200,4 +202,4 @@ def search(
         ),
         "pooled": 0,
     }
-    return Search(_refresh, _listed, _pooled, values, keeps_lists=True)
+    return Search(_refresh, _listed, _pooled, values, share=range)

@@ -1,11 +1,13 @@
 """The sensor for the way that a robot's neighbours face."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from swarm_envs.engine.handles import Handle
-from swarm_envs.engine.lanes import maximum, spread, where
+from swarm_envs.engine.lanes import float_bits, from_bits, mask_bits, maximum, spread
 from swarm_envs.engine.maths import clip
+from swarm_envs.engine.neighbours import Search
 from swarm_envs.engine.program import Stage
 from swarm_envs.world import ROBOT, Sensor, Site
 
@@ -29,24 +31,47 @@ class NeighbourHeading(Sensor):
         return "headings"
 
     def stage(self, site: Site) -> Stage:
+        others = site.group("robots").seen_as(ROBOT)
+        search = site.search(others, self.range, few=96)
         return site.stage(
-            _average,
+            _average(search),
             readings=site.rows,
-            others=site.group("robots").seen_as(ROBOT),
             square=float(self.range) ** 2,
+            # The finest scale at which the sum over all robots fits an int32.
+            rounder=1.5 * 2.0 ** max(2, others.count.bit_length() - 8),
+            **search.values,
         )
 
 
-def _average(me: Handle, world: Handle) -> None:
-    robots, others, square = me.robots, me.others, me.square
-    for i in range(len(robots)):
-        robot, readings = robots[i], me.readings[i]
-        # The loop meets the robot itself too, so the sums start without it.
-        cos, sin, count = -robot.cos, -robot.sin, spread(-1.0)
-        for other in others:
-            dx, dy = other.x - robot.x, other.y - robot.y
-            near = where(dx * dx + dy * dy <= square, 1.0, 0.0)
-            cos, sin, count = cos + near * other.cos, sin + near * other.sin, count + near
-        share = 1.0 / maximum(count, 1.0)
-        readings[0] = clip((cos * robot.cos + sin * robot.sin) * share, -1.0, 1.0)
-        readings[1] = clip((sin * robot.cos - cos * robot.sin) * share, -1.0, 1.0)
+def _average(search: Search) -> Callable[..., None]:
+    prepare, gather, candidate = search.prepare, search.gather, search.candidate
+    share = search.share
+
+    def average(me: Handle, world: Handle) -> None:
+        # A search's order depends on the other lanes, so the sums are of integers, which have none.
+        # Adding `rounder` leaves a number's nearest multiple of `unit` in a float's low bits.
+        robots, others, square, rounder = me.robots, me.targets, me.square, me.rounder
+        zero = float_bits(rounder)
+        unit = from_bits(zero + 1) - rounder
+        prepare(me, world)
+        for i in share(len(robots)):
+            robot, readings = robots[i], me.readings[i]
+            # The loop meets the robot itself too, so the sums start without it.
+            cosines, sines = (
+                0 - float_bits(robot.cos + rounder),
+                0 - float_bits(robot.sin + rounder),
+            )
+            count = spread(-1)
+            for c in gather(me, world, i):
+                other = others[candidate(me, c)]
+                dx, dy = other.x - robot.x, other.y - robot.y
+                near = mask_bits(dx * dx + dy * dy <= square)
+                cosines += near & float_bits(other.cos + rounder)
+                sines += near & float_bits(other.sin + rounder)
+                count -= near
+            scale = unit / maximum(count, 1.0)
+            cos, sin = (cosines - count * zero) * scale, (sines - count * zero) * scale
+            readings[0] = clip(cos * robot.cos + sin * robot.sin, -1.0, 1.0)
+            readings[1] = clip(sin * robot.cos - cos * robot.sin, -1.0, 1.0)
+
+    return average

@@ -11,7 +11,6 @@ from swarm_envs.engine.lanes import Value, maximum, where
 from swarm_envs.engine.neighbours import Search
 from swarm_envs.engine.program import Stage
 from swarm_envs.engine.records import Span, Struct
-from swarm_envs.engine.threads import mine
 from swarm_envs.sensors.sectors import (
     NOTHING,
     TINY,
@@ -94,7 +93,7 @@ def _scan(ring: Ring, finder: Search, counted: Callable[..., Any]) -> Callable[.
     sectors, reading, in_view = ring.sectors, ring.reading, ring.in_view
     aim, note = directions(sectors, -0.5), sorter(sectors)
     prepare, gather, candidate = finder.prepare, finder.gather, finder.candidate
-    share = range if finder.keeps_lists else mine  # robots' lists share one pool
+    share = finder.share
 
     def scan(me: Handle, world: Handle) -> None:
         nearest, xs, ys = registers(sectors), registers(sectors), registers(sectors)
