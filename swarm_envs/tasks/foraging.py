@@ -35,7 +35,7 @@ class Foraging(WalledTask):
     light_range: float = Field(3.0, ge=0.001, le=1e4, description="Of the light sensor, metres")
 
     robot_state: ClassVar[State] = {"carrying": int, "light": int}
-    world_state: ClassVar[State] = {"delivered": int, "carriers": int, "lights": int}
+    world_state: ClassVar[State] = dict.fromkeys(("delivered", "carriers", "lights", "places"), int)
     info = ("delivered",)
     behaviour = ("carrying", "lit")
 
@@ -70,6 +70,9 @@ class Foraging(WalledTask):
         robot.light = robot.action[2] > 0
 
     def score(self, world: World) -> float:
+        if not world.places:  # a scene can have any number, and a batch pads the shorter lists
+            for item in world.items:
+                world.places += item.present
         delivered = lights = 0
         for robot in world.robots:
             lights += robot.light
@@ -81,7 +84,7 @@ class Foraging(WalledTask):
                 world.items[robot.touched_item].present, robot.carrying = 0, 1
                 world.carriers += 1
         if uniform(world) < self.regrowth:
-            world.items[int(uniform(world) * self.n_items)].present = 1
+            world.items[int(uniform(world) * world.places)].present = 1
         world.delivered += delivered
         world.carriers -= delivered
         world.lights = lights

@@ -1,3 +1,4 @@
+import gymnasium
 import numpy as np
 import pytest
 
@@ -37,10 +38,27 @@ def test_a_light_is_seen_from_the_next_observation_on():
 
 
 def test_places_are_restocked_at_random_and_evenly():
-    scenes = Scenes(Foraging(n_robots=1), poses=np.zeros((400, 1, 3)), items=np.ones((400, 1, 2)))
+    scenes = Scenes(Foraging(n_robots=1), poses=np.zeros((400, 1, 3)))
+    scenes.step(0.0)
+    for world in scenes.worlds:
+        world.items.present = 0
     scenes.step(0.0, steps=40)
     expected = 1 - (1 - 0.1 / 8) ** 40
-    np.testing.assert_allclose(scenes["items.present"].mean(0)[1:], expected, atol=0.08)
+    np.testing.assert_allclose(scenes["items.present"].mean(0), expected, atol=0.08)
+
+
+@pytest.mark.parametrize("counts", [(1, 1), (1, 12)])
+def test_the_items_of_a_scene_are_the_places_that_are_restocked(counts):
+    envs = gymnasium.make_vec("SwarmForaging-v0", 2, n_robots=1, regrowth=1)
+    envs.reset(seed=0)
+    places = [np.column_stack([np.linspace(-1.5, 1.5, n), np.ones(n)]) for n in counts]
+    for mask, items in zip(np.eye(2, dtype=bool), places, strict=True):
+        envs.reset(options={"items": items, "poses": [(*items[-1], 0)], "reset_mask": mask})
+    for _ in range(80):
+        observations, *_ = envs.step(np.zeros((2, 1, 3)))
+    assert observations[:, 0, -1].all()  # each robot took the last item, which has grown again
+    for found, items in zip(envs.unwrapped.items, places, strict=True):
+        np.testing.assert_allclose(found, items, atol=1e-6)
 
 
 @pytest.mark.parametrize("side", [1.5, 4, 30])
