@@ -1,7 +1,7 @@
 """Helpers for a task's `place`."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -31,11 +31,14 @@ def scatter(
     *,
     radius: float,
     allowed: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None,
+    clear_of: Iterable[Any] = (),
 ) -> None:
     """Place robots or items uniformly in a walled arena, clear of obstacles and of one another.
 
     Centres stay a diameter from the walls, and where `allowed(x, y)`, given arrays, is true.
+    `clear_of` lists robots that have their places already.
     """
+    taken = [(other.x, other.y, (other.radius + radius) * 1.0001) for other in clear_of]
     edge, apart, count = float(world.half_side) - 2 * radius, 2 * radius * 1.0001, len(things)
     placed: list[tuple[float, float]] = []
     cells: dict[tuple[int, int], list[tuple[float, float]]] = {}
@@ -50,6 +53,8 @@ def scatter(
         free = np.ones(len(x), bool) if allowed is None else np.array(allowed(x, y), bool)
         for obstacle in world.obstacles:
             free &= np.hypot(*to_spine(x, y, obstacle)) >= obstacle.radius + 2 * radius
+        for other_x, other_y, least in taken:
+            free &= np.hypot(x - other_x, y - other_y) >= least
         misses += batch
         if 4 * np.count_nonzero(free) < len(free):  # little room, so try more points at a time
             batch = 512

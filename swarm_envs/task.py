@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -186,7 +187,19 @@ class WalledTask(Task):
         return [self.swarm()]
 
     def place(self, world: World, rng: np.random.Generator) -> None:
-        scatter(world, world.robots, rng, radius=self.robot_radius)
+        if (world.robots.radius == np.float32(self.robot_radius)).all():
+            scatter(world, world.robots, rng, radius=self.robot_radius)
+        else:  # the largest go first, because the small can fill the gaps between them
+            earlier: list[Any] = []
+            for kind in sorted(self.team(), key=lambda kind: -kind.radius):
+                scatter(
+                    world,
+                    getattr(world, kind.name),
+                    rng,
+                    radius=kind.radius,
+                    clear_of=chain(*earlier),
+                )
+                earlier.append(getattr(world, kind.name))
         world.robots.heading = rng.uniform(-np.pi, np.pi, len(world.robots))
 
     def view(self, world: World) -> tuple[float, float, float, float]:

@@ -1,5 +1,7 @@
 """Plays chosen scenes on the simulator itself, one in each lane, with no adapter in between."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import settings
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 from swarm_envs.engine.lanes import LANES
 from swarm_envs.engine.records import columns
 from swarm_envs.simulator import Simulator, Stepper
+from swarm_envs.tasks.aggregation import Aggregation
 
 both_physics = pytest.mark.parametrize("physics", ["compiled", "pymunk"])
 seeds = st.integers(0, 2**32)
@@ -16,6 +19,13 @@ seeds = st.integers(0, 2**32)
 def examples(count):
     """Settings for hypothesis that give the same examples in every run."""
     return settings(max_examples=count, derandomize=True, deadline=None, database=None)
+
+
+class Giants(Aggregation):
+    """The usual swarm, and two robots of eight times the size."""
+
+    def team(self):
+        return [self.swarm(), replace(self.swarm(), name="giant", count=2, radius=0.4)]
 
 
 class Scenes:

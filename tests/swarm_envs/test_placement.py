@@ -6,6 +6,7 @@ from swarm_envs.placement import scatter
 from swarm_envs.simulator import Simulator
 from swarm_envs.tasks.aggregation import Aggregation
 from tests import naive
+from tests.scenes import Giants
 
 
 def starts(task, seeds):
@@ -51,3 +52,11 @@ def test_a_swarm_that_cannot_fit_is_refused():
         Aggregation(n_robots=100, arena_size=(4, 1))
     with pytest.raises(ValueError, match="only 0 of 15"):
         starts(Aggregation(arena_size=2, obstacles=[(0, 0, 2)]), [0])
+
+
+def test_robots_of_several_sizes_start_apart_and_inside():
+    world, poses = starts(Giants(n_robots=60, arena_size=4), range(5))
+    for radii, points in zip(world.robots.radius, poses[..., :2], strict=True):
+        gaps = naive.distances(points, points) - radii - radii[:, None]
+        assert gaps[np.triu_indices(len(radii), 1)].min() >= 0
+        assert (np.abs(points).max(1) + 2 * radii).max() <= 2 + 1e-6
