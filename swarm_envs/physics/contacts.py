@@ -55,7 +55,8 @@ def stage(site: Site, team: Sequence[Robots]) -> Stage:
     moves = substeps(team) if crowded else 1
     margin = 2 * max(kind.drive.reach for kind in team) / moves
     diameter, fliers = 2 * max(kind.radius for kind in team), any(k.drive.flies for k in team)
-    finder = pair_finder(site, diameter, margin)
+    alike = len({kind.radius for kind in team}) == 1 and not fliers
+    finder = pair_finder(site, diameter, margin, alike)
     plain = len(team) == 1 and all(mobility) and not obstacles.count and not fliers
     return site.stage(
         _collide(finder, plain, site.walled),

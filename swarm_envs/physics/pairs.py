@@ -11,7 +11,7 @@ import numpy as np
 
 from swarm_envs.engine.geometry import to_spine
 from swarm_envs.engine.handles import Handle
-from swarm_envs.engine.lanes import lane_bits, lowest_bit, where
+from swarm_envs.engine.lanes import Value, lane_bits, lowest_bit, maximum, where
 from swarm_envs.engine.neighbours import Search
 from swarm_envs.engine.records import Kind, Span
 from swarm_envs.world import CLEARANCE, POINT, Site
@@ -30,8 +30,11 @@ class PairFinder(NamedTuple):
     values: dict[str, float | Span]
 
 
-def pair_finder(site: Site, diameter: float, margin: float) -> PairFinder:
-    """A finder of the pairs whose rims may be within `margin`."""
+def pair_finder(site: Site, diameter: float, margin: float, alike: bool) -> PairFinder:
+    """A finder of the pairs whose rims may be within `margin`.
+
+    `alike` says that all robots have that diameter, and stay on the ground.
+    """
     layout, count, obstacles = site.layout, site.robots.count, site.group("obstacles")
     distance = (diameter + margin) * _SLACK
     capacity = count * (count - 1) // 2 + count * obstacles.count
@@ -52,7 +55,8 @@ def pair_finder(site: Site, diameter: float, margin: float) -> PairFinder:
         }
         return PairFinder(_in_rounds(with_obstacles), _ends_of_match, capacity, values)
     search = site.search(site.robots.seen_as(POINT), distance, few=_FEW, later=True)
-    return PairFinder(_in_rows(search, with_obstacles), _ends, capacity, values | search.values)
+    find = _in_rows(search, with_obstacles, alike)
+    return PairFinder(find, _ends, capacity, values | search.values)
 
 
 def _ends(pair: int) -> tuple[int, int]:
@@ -101,7 +105,13 @@ def _in_rounds(with_obstacles: Callable[..., int]) -> Callable[..., int]:
     return find
 
 
-def _in_rows(search: Search, with_obstacles: Callable[..., int]) -> Callable[..., int]:
+def _may_touch(one: Handle, other: Handle, square: Value, margin: Value) -> Value:
+    """Leaves out fliers, and small robots that are merely near, which would overfill the list."""
+    near = (one.radius + other.radius + margin) * _SLACK
+    return (square < near * near) & (maximum(one.altitude, other.altitude) < CLEARANCE)
+
+
+def _in_rows(search: Search, with_obstacles: Callable[..., int], alike: bool) -> Callable[..., int]:
     prepare, gather, candidate = search.prepare, search.gather, search.candidate
 
     def find(me: Handle, world: Handle) -> int:
@@ -113,7 +123,11 @@ def _in_rows(search: Search, with_obstacles: Callable[..., int]) -> Callable[...
             for c in gather(me, world, a):
                 b = candidate(me, c)
                 dx, dy = robots[b].x - x, robots[b].y - y
-                if lane_bits(dx * dx + dy * dy < near_square):
+                square = dx * dx + dy * dy
+                near = square < near_square
+                if not alike:
+                    near &= _may_touch(me.robots[a], me.robots[b], square, me.margin)
+                if lane_bits(near):
                     found = _insert(pairs, found, (a << 15) + b)
             found = with_obstacles(me, world, a, 0, found)
         return found

@@ -1,12 +1,15 @@
 """Both physics against the same rules."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from swarm_envs.drives import Rotors
 from swarm_envs.tasks.aggregation import Aggregation
 from swarm_envs.tasks.item_collection import ItemCollection
 from tests import naive
-from tests.scenes import Scenes, both_physics
+from tests.scenes import Giants, Scenes, both_physics
 
 OBSTACLES = [(0.0, 0.0, 0.15), (0.3, -0.6, 0.3, 0.6), (-1.0, 0.5, -0.4, 0.3, 0.05)]
 
@@ -107,3 +110,25 @@ def test_a_grounded_drone_is_an_immovable_obstacle(physics, altitude, blocks):
     np.testing.assert_allclose(scenes.poses[:, 1], [(0.5, 0, 1.0)] * 2, atol=1e-6)
     assert scenes.poses[0, 0, 0] == pytest.approx(0.26 if blocks else 1.5, abs=0.01)
     assert scenes.poses[1, 0, 0] > 0.7
+
+
+class Drones(Aggregation):
+    def team(self):
+        drive = Rotors(
+            thrust=0.002, max_speed=0.01, yaw_thrust=0.05, max_yaw_rate=0.3, climbs=False
+        )
+        return [replace(self.swarm(), name="aerial", drive=drive)]
+
+
+def test_a_large_swarm_of_drones_can_fly_over_one_spot():
+    scenes = Scenes(Drones(n_robots=200), poses=np.zeros((1, 200, 3)), altitude=[1.0])
+    scenes.step(0.0)
+    assert not scenes.poses.any()
+
+
+def test_a_large_swarm_keeps_apart_beside_much_larger_robots():
+    scenes = Scenes(Giants(n_robots=400, arena_size=4), range(8))
+    scenes.step(1.0, steps=30)
+    for radii, points in zip(scenes["robots.radius"], scenes.poses[..., :2], strict=True):
+        gaps = naive.distances(points, points) - radii - radii[:, None]
+        assert -0.01 < gaps[np.triu_indices(len(radii), 1)].min() < 0.001
