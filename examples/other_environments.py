@@ -23,7 +23,9 @@ budget = vars(parser.parse_args()) | {"progress": True}
 print("CartPole:", evolution.evolve("CartPole-v1", Neat, sensor_noise=0.01, **budget))
 
 # PettingZoo. The agents' names differ, so each gets a population, and the two coevolve.
-print("Speaker-listener:", evolution.evolve(simple_speaker_listener_v4.parallel_env, **budget))
+# An episode is only 25 steps, which suits NEAT's direct links better than a CTRNN's slow neurons.
+pair = partial(simple_speaker_listener_v4.parallel_env, continuous_actions=True)
+print("Speaker-listener:", evolution.evolve(pair, Neat, **budget))
 
 # Ours on pymunk, with Box actions. All robots share a genome, each with a variation of it.
 swarm = partial(aggregation_v0.parallel_env, n_robots=5, arena_size=1.5, max_cycles=150)
