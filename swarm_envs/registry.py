@@ -70,7 +70,8 @@ def task_ids() -> list[str]:
 def task_class(task_id: str) -> "type[Task]":
     """The class of a registered task. An id never causes a user's module to be imported."""
     if task_id not in _tasks:
-        raise ValueError(unknown("task", task_id, _tasks))
+        hint = "a task of your own must be imported first, as by --import"
+        raise ValueError(f"{unknown('task', task_id, _tasks)} ({hint})")
     task = _tasks[task_id]
     return pkgutil.resolve_name(task) if isinstance(task, str) else task
 

@@ -154,7 +154,9 @@ def test_a_users_task_is_loaded_only_when_named(command, tmp_path):
     (tmp_path / "mine.py").write_text(TASK)
     tiny = ["--set", "generations=2", "--set", "test_trials=1"]
     assert "10.00" in finished("run", "Mine-v0", "--out", "r", "--import", "mine.py", *tiny)[1]
-    assert "unknown task 'Mine-v0'" in command("evaluate", "r")[2]
+    refusal = command("evaluate", "r")[2]
+    assert "unknown task 'Mine-v0'" in refusal
+    assert "--import" in refusal
     printed = finished("evaluate", "r", "--import", "mine", "--trials", "2", "--json")[1]
     assert json.loads(printed)["scores"] == [10, 10]
     assert finished("run", "r/config.toml", "--out", "r", "--import", "mine")[0] == 0
