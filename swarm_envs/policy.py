@@ -87,9 +87,10 @@ class Brains:
         """Take these as the networks to `load`. They must be no bigger than the first ones."""
         self._genes = np.zeros((len(networks), self._genome.count), np.float32)
         self._structures = np.zeros((len(networks), self._structure.count), np.int32)
-        for row, network in enumerate(networks):
-            self._genes[row, : len(network.genes)] = network.genes
-            self._structures[row, : len(network.structure)] = network.structure
+        with np.errstate(over="ignore"):  # a gene that float32 cannot hold is refused below
+            for row, network in enumerate(networks):
+                self._genes[row, : len(network.genes)] = network.genes
+                self._structures[row, : len(network.structure)] = network.structure
         if not (np.abs(self._genes) <= 1e9).all():
             raise ValueError("a genome holds NaN, infinity or a gene beyond ±1e9")
 

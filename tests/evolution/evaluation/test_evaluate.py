@@ -175,3 +175,11 @@ def test_a_bad_file_is_named(message, tmp_path):
     (tmp_path / "bad.json").write_text(BAD_FILES[message])
     with pytest.raises(ValueError, match=rf"bad\.json: .*{message}"):
         Controller.load(tmp_path / "bad.json")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_gene_too_large_for_float32_is_refused_without_a_warning(tmp_path):
+    vast = file(controllers={"robot": ROBOT | {"genome": [1e300] * 87}})
+    (tmp_path / "vast.json").write_text(vast)
+    with pytest.raises(ValueError, match="a gene beyond"):
+        evaluate(tmp_path / "vast.json", trials=1)
