@@ -44,11 +44,14 @@ class Space:
         self._altitude = robots.altitude
         self._fliers: list[tuple[int, pymunk.Shape]] = []
         self._airborne: set[int] = set()
+        self._fenced: list[tuple[int, float]] = []
 
         ids = []
         for index, kind in enumerate(one for one in team for _ in range(one.count)):
             if kind.immovable:
                 body = pymunk.Body(body_type=pymunk.Body.KINEMATIC)
+                if walled:
+                    self._fenced.append((index, float(world.half_side) - kind.radius))
             else:
                 body = pymunk.Body(1.0, float("inf"))
             body.position = float(self._x[index]), float(self._y[index])
@@ -101,6 +104,9 @@ class Space:
                 shape.filter = pymunk.ShapeFilter(categories=_LOW, mask=mask)
         x, y, vx, vy = self._columns
         x[:], y[:], vx[:], vy[:] = self._x, self._y, self._dx, self._dy
+        for index, edge in self._fenced:  # pymunk's walls do not stop a kinematic body
+            for at, move in ((x, vx), (y, vy)):
+                move[index] = min(max(move[index], -edge - at[index]), edge - at[index])
         vx /= STEP_SECONDS
         vy /= STEP_SECONDS
         space, inward, outward = self._space, _buffers.inward, _buffers.outward

@@ -132,3 +132,15 @@ def test_a_large_swarm_keeps_apart_beside_much_larger_robots():
     for radii, points in zip(scenes["robots.radius"], scenes.poses[..., :2], strict=True):
         gaps = naive.distances(points, points) - radii - radii[:, None]
         assert -0.01 < gaps[np.triu_indices(len(radii), 1)].min() < 0.001
+
+
+class Bulldozers(Aggregation):
+    def team(self):
+        return [replace(self.swarm(), immovable=True)]
+
+
+@both_physics
+def test_walls_stop_an_immovable_robot(physics):
+    scenes = Scenes(Bulldozers(n_robots=1, arena_size=4), None, physics, [[(1.9, -1.8, -0.7)]])
+    scenes.step(1.0, steps=40)
+    assert scenes.poses[0, 0, :2] == pytest.approx([1.95, -1.95], abs=1e-5)
