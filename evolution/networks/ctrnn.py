@@ -22,6 +22,7 @@ from swarm_envs.policy import Kernels
 
 MAX_NEURONS = 512
 """In each layer."""
+_BLOCK = 8
 _LOG2_10 = math.log2(10)
 
 
@@ -66,27 +67,31 @@ def _kernels(inputs: int, hidden: int, outputs: int) -> Kernels:
                     genes[k] *= 0.25
                     genes[c + j] += genes[k]
 
+    # Hidden neurons are summed a block at a time, few enough to stay in registers.
+    block = math.ceil(hidden / math.ceil(hidden / _BLOCK))
+
+    def integrate(genes: Handle, memory: Handle, x: Handle, first: int) -> None:
+        """Step the block from `first`. One that overhangs the layer repeats the last neuron."""
+        sums, last = registers(block), hidden - 1
+        for n in range(block):
+            j = min(first + n, last)
+            sums[n] = genes[b + j] + genes[g + j] * memory[j]
+        for k in range(inputs):
+            for n in range(block):
+                sums[n] += genes[min(first + n, last) * inputs + k] * x[k]
+        for k in range(hidden):
+            for n in range(block):
+                sums[n] += genes[r + min(first + n, last) * hidden + k] * memory[firing + k]
+        for n in range(block):
+            memory[min(first + n, last)] = sums[n]
+
     def think(me: Handle, world: Handle) -> None:
         # Each layer is finished for all robots before the next, so that their work overlaps.
-        all_genes, memories, observations, actions = (
-            me.genes,
-            me.memory,
-            me.observations,
-            me.actions,
-        )
-        sums = registers(hidden)
-        for i in mine(len(memories)):
-            genes, memory, x = all_genes[i], memories[i], observations[i]
-            for j in range(hidden):
-                sums[j] = genes[b + j] + genes[g + j] * memory[j]
-            for k in range(inputs):
-                for j in range(hidden):
-                    sums[j] += genes[j * inputs + k] * x[k]
-            for k in range(hidden):
-                for j in range(hidden):
-                    sums[j] += genes[r + j * hidden + k] * memory[firing + k]
-            for j in range(hidden):
-                memory[j] = sums[j]
+        all_genes, memories = me.genes, me.memory
+        observations, actions = me.observations, me.actions
+        for first in range(0, hidden, block):
+            for i in mine(len(memories)):
+                integrate(all_genes[i], memories[i], observations[i], first)
         for i in mine(len(memories)):
             for j in range(hidden):
                 memories[i][firing + j] = tanh(memories[i][j])

@@ -15,7 +15,7 @@ def assert_follows(policy, networks, inputs):
         np.testing.assert_allclose(policy(step), expected, atol=2e-4)
 
 
-@pytest.mark.parametrize("sizes", [(8, 5, 2), (1, 1, 1), (15, 5, 4), (3, 12, 3)])
+@pytest.mark.parametrize("sizes", [(8, 5, 2), (1, 1, 1), (15, 5, 4), (3, 12, 3), (2, 19, 2)])
 @examples(8)
 @given(seed=seeds)
 def test_each_robot_follows_the_equations(sizes, seed):
