@@ -60,6 +60,10 @@ def _kernels(inputs: int, hidden: int, outputs: int) -> Kernels:
                     genes[k] *= 0.5 * rate
                 for k in range(r + j * hidden, r + (j + 1) * hidden):
                     genes[k] *= 0.25 * rate
+        # A loop apart, or the compiler might fuse the products above into these sums, or not.
+        for genes in me.genomes:
+            for j in range(hidden):
+                for k in range(r + j * hidden, r + (j + 1) * hidden):
                     genes[b + j] += genes[k]
             for j in range(outputs):
                 genes[c + j] = 0.5 * genes[c + j] + 0.25

@@ -87,9 +87,9 @@ def crowded_results():
     return repr([results[name].tolist() for name in ("fitness", "spread")])
 
 
-def test_another_process_with_narrower_lanes_gives_the_same_bits():
+def test_another_process_with_another_number_of_lanes_gives_the_same_bits():
     script = "from tests.swarm_envs.test_rollout import *; print(crowded_results())"
-    lanes = {"SWARM_EVO_LANES": "4" if LANES == 8 else "8"}
+    lanes = {"SWARM_EVO_LANES": "16" if LANES == 8 else "8"}
     root, command = Path(__file__).parents[2], [sys.executable, "-c", script]
     output = subprocess.check_output(command, cwd=root, env=os.environ | lanes, text=True)
     assert output.strip() == crowded_results()
