@@ -1,9 +1,10 @@
 """Makes Ctrl-C stop a command promptly, whatever it is doing.
 
 Python acts on a signal only between its own instructions, so not while LLVM compiles, and it drops
-the KeyboardInterrupt if that falls in a callback or a destructor. A thread therefore listens for
-the signal too, and ends a process that has not stopped in time. No file is harmed by that, as each
-is written to survive a kill.
+the KeyboardInterrupt if that falls in a callback or a destructor. One that falls while a lock is
+held can also strand a worker thread, for which Python would wait at exit. A thread therefore
+listens for the signal too, and ends a process that has not stopped in time. No file is harmed by
+that, as each is written to survive a kill.
 """
 
 import os
@@ -11,6 +12,7 @@ import signal
 import socket
 import sys
 import threading
+import time
 from typing import Any, Self
 
 STATUS = 130
@@ -58,9 +60,11 @@ class Interrupts:
     def _watch(self) -> None:
         with self._listener:
             while number := self._listener.recv(1):
-                if number[0] == signal.SIGINT and not self._left.wait(_GRACE_SECONDS):
+                if number[0] == signal.SIGINT:
+                    time.sleep(_GRACE_SECONDS)
                     try:
-                        print(file=sys.stderr)
-                        self.report()
+                        if not self._left.is_set():
+                            print(file=sys.stderr)
+                            self.report()
                     finally:
                         os._exit(STATUS)

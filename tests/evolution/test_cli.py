@@ -199,6 +199,20 @@ def test_ctrl_c_saves_the_run_and_says_how_to_resume(tmp_path):
 
 
 @posix
+def test_ctrl_c_does_not_wait_for_a_stranded_thread(tmp_path):
+    stranded = (
+        "import threading; from evolution.cli import main; "
+        "threading.Thread(target=threading.Event().wait).start(); main()"
+    )
+    with started("run", "tiny.toml", "--out", "r", *ENDLESS, python=("-c", stranded)) as process:
+        wait_for_rows(process, tmp_path / "r", 1)
+        process.send_signal(signal.SIGINT)
+        error = process.communicate(timeout=60)[1]
+    assert process.returncode == 130
+    assert error.count("give the same command again") == 1
+
+
+@posix
 def test_ctrl_c_stops_compilation(tmp_path):
     cold = str(tmp_path / "cache")
     with started("run", "tiny.toml", "--out", "r", *ENDLESS, SWARM_EVO_CACHE=cold) as process:
