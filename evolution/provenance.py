@@ -2,6 +2,7 @@
 
 import functools
 import platform
+from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -38,10 +39,10 @@ def _simulator_hash() -> str:
     return fingerprint(sorted(file.read_text("utf-8") for file in files))
 
 
-def _members(kind: type) -> list[tuple[str, Any]]:
-    """The methods and constants that a class and its bases define, apart from its pictures."""
+def _members(kinds: Iterable[type]) -> list[tuple[str, Any]]:
+    """The methods and constants that some classes define, apart from their pictures."""
     found = []
-    for base in kind.__mro__:
+    for base in kinds:
         if base in Options.__mro__ or is_library(base.__module__):
             continue
         for name, value in sorted(vars(base).items()):
@@ -52,8 +53,22 @@ def _members(kind: type) -> list[tuple[str, Any]]:
     return found
 
 
+def _parts(task: Task) -> list[Any]:
+    return [*task.parts(), *(part for kind in task.team() for part in (kind.drive, *kind.sensors))]
+
+
+def _is_built_in(kind: type) -> bool:
+    return kind.__module__.startswith("swarm_envs.")
+
+
 def code_hash(task: Task) -> str:
     """Changes with the task's code, that of its sensors and drives, and the simulator's."""
-    parts = [*task.parts(), *(part for kind in task.team() for part in (kind.drive, *kind.sensors))]
-    foreign = [part for part in parts if not type(part).__module__.startswith("swarm_envs.")]
-    return fingerprint(_simulator_hash(), [_members(type(one)) for one in (task, *foreign)])
+    foreign = [part for part in _parts(task) if not _is_built_in(type(part))]
+    return fingerprint(_simulator_hash(), [_members(type(one).__mro__) for one in (task, *foreign)])
+
+
+def own_code_hash(task: Task) -> str | None:
+    """Changes with what a user wrote of the task and its parts. A built-in task has none."""
+    kinds = (base for one in (task, *_parts(task)) for base in type(one).__mro__)
+    members = _members(kind for kind in kinds if not _is_built_in(kind))
+    return fingerprint(members, opaque="swarm_envs.") if members else None

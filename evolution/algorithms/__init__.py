@@ -5,6 +5,7 @@ from evolution.algorithms.cma import Cma, CmaOptions
 from evolution.algorithms.coevolution import Coevolution, Collaborators
 from evolution.algorithms.elitist import Elitist, ElitistOptions
 from evolution.algorithms.neat import Neat, NeatOptions
+from evolution.algorithms.nes import Nes, NesOptions
 from evolution.algorithms.records import Generation, PopulationRecord
 from evolution.algorithms.teams import Evaluate, MapEvaluator, Team
 
@@ -21,6 +22,8 @@ __all__ = [
     "MapEvaluator",
     "Neat",
     "NeatOptions",
+    "Nes",
+    "NesOptions",
     "PopulationRecord",
     "Team",
 ]

@@ -50,6 +50,10 @@ class Algorithm(Protocol[G]):
         """How many species were found in the population last given to `breed`."""
         return 1
 
+    def champion(self, fittest: G) -> G:
+        """Whom to put forward after `breed`, given the fittest of the generation just evaluated."""
+        return fittest
+
     def objective_changed(self) -> None:
         """Forget all scores seen so far."""
         return None

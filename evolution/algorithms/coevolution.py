@@ -1,6 +1,6 @@
 """The generation loop: cooperative coevolution of any number of populations, one included."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -24,14 +24,26 @@ class Collaborators(Options):
     """One team with the other populations' fittest of the last generation (random at first)."""
     random: int = Field(default=0, ge=0)
     """This many teams with random members of the other populations."""
+    paired: bool = False
+    """Instead of those, teams of the first individual of each population, the second, and so on."""
     credit: Literal["max", "mean"] = "max"
     """Whether an individual gets the measures of its fittest team, or the mean of its teams'."""
 
     @model_validator(mode="after")
     def _someone_collaborates(self) -> Self:
-        if not self.best and not self.random:
+        if self.paired and self.random:
+            raise ValueError("paired individuals play in one team each, so random must be 0")
+        if not (self.best or self.random or self.paired):
             raise ValueError("without the best collaborator, random must be at least 1")
         return self
+
+    def teams(self, sizes: Sequence[int]) -> int:
+        """How many teams play in a generation of populations of these sizes."""
+        if self.paired and len(set(sizes)) > 1:
+            raise ValueError(f"paired populations need one size, not {min(sizes)} and {max(sizes)}")
+        if self.paired or len(sizes) == 1:
+            return sizes[0]
+        return sum(sizes) * (self.best + self.random)
 
 
 class Coevolution:
@@ -48,7 +60,7 @@ class Coevolution:
     Attributes:
         generation: The number of the generation that `step` evaluates next.
         populations: That generation's individuals.
-        representatives: Each population's fittest of the generation before.
+        representatives: Each population's champion of the generation before.
         logbook: A row for each `step` since this object was made or restored.
     """
 
@@ -74,6 +86,7 @@ class Coevolution:
             name: algorithm.populate(self._stream("populate", name))
             for name, algorithm in self.algorithms.items()
         }
+        self.collaborators.teams([len(population) for population in self.populations.values()])
         self.representatives = {
             name: population[self._stream("represent", name).integers(len(population))]
             for name, population in self.populations.items()
@@ -89,11 +102,11 @@ class Coevolution:
         for stage in self.staging.stages:
             if unknown := set(stage.frozen) - names:
                 raise ValueError(
-                    f"stage {stage.measure!r} freezes {min(unknown)!r}, "
+                    f"stage {stage.name!r} freezes {min(unknown)!r}, "
                     f"but the populations are: {', '.join(names)}"
                 )
             if not names - set(stage.frozen):
-                raise ValueError(f"stage {stage.measure!r} freezes every population")
+                raise ValueError(f"stage {stage.name!r} freezes every population")
 
     def _new_logbook(self) -> tools.Logbook:
         logbook = tools.Logbook()
@@ -118,15 +131,20 @@ class Coevolution:
             scores = self.scoring.scores(measures, fitness, self._stream("score"))
 
         best = int(team_fitness.argmax())
+        populations = {
+            name: self._breed(name, measures[index], fitness[index], scores[index])
+            for index, name in enumerate(active)
+        }
         record = Generation(
             generation=self.generation,
             stage=stage,
             stage_index=stage_index,
-            populations={
-                name: self._breed(name, measures[index], fitness[index], scores[index])
-                for index, name in enumerate(active)
-            },
+            populations=populations,
             best_team=teams[best],
+            champions={
+                name: None if member is None else self.algorithms[name].champion(member)
+                for name, member in teams[best].items()
+            },
             best=float(team_fitness[best]),
             best_measures={name: values[best].tolist() for name, values in results.items()},
             teams=len(teams),
@@ -142,6 +160,12 @@ class Coevolution:
         """The teams that `step` evaluates next, and where each population's are among them."""
         active = [name for name in self.algorithms if name not in self.staging.stage.frozen]
         teams: list[Team] = []
+        if self.collaborators.paired:
+            for members in zip(*(self.populations[name] for name in active), strict=True):
+                teams.append(
+                    dict.fromkeys(self.algorithms) | dict(zip(active, members, strict=True))
+                )
+            return teams, dict.fromkeys(active, np.arange(len(teams))[None])
         rows = {}
         for name in active:
             start = len(teams)
@@ -184,7 +208,7 @@ class Coevolution:
         )
         if self.scoring:
             assign_fitness(population, fitness)  # whoever reads the record expects a real fitness
-        self.representatives[name] = population[fitness.argmax()]
+        self.representatives[name] = algorithm.champion(population[fitness.argmax()])
         return PopulationRecord.of(population, fitness, measures, algorithm.species_count)
 
     def state(self) -> State:

@@ -57,6 +57,8 @@ class Generation:
     populations: dict[str, PopulationRecord]
     """Those that were evaluated, which frozen ones are not."""
     best_team: Team
+    champions: Team
+    """Whom the algorithms put forward: the best team's members, or an estimate of better ones."""
     best: float
     """The best team's fitness in this stage."""
     best_measures: dict[str, Any]

@@ -91,6 +91,11 @@ class Conditions(Options):
         calm = {"task": {**task, **DISTURBANCES, "physics": "pymunk"}}
         return cls.create(merged(calm, settings, {"task.physics": physics} if physics else {}))
 
+    def ports(self) -> list[Any]:
+        """All that decides whether a controller fits: the task, its readings and its actions."""
+        team = self.task.instance.team()
+        return [self.task.id, *((kind.name, kind.inputs, kind.outputs) for kind in team)]
+
     def __str__(self) -> str:
         gv = f"{self.gv.fraction:g} of genes by up to {self.gv.magnitude:g}" if self.gv else "off"
         noise = self.task.instance.sensor_noise or "off"

@@ -141,7 +141,7 @@ class EnvironmentEvaluator:
 
 @dataclass(frozen=True, eq=False)
 class Evolved:
-    """The last generation's best team, as genomes and as a policy, and its returns in a test."""
+    """The last generation's champions, as genomes and as a policy, and its returns in a test."""
 
     team: Team
     policy: TeamPolicy
@@ -194,5 +194,5 @@ def evolve(
             record = run.step()
             bar.set_postfix_str(f"best {record.best:.2f}", refresh=False)
             bar.update()
-    team = record.best_team
+    team = record.champions
     return Evolved(team, evaluator.policy(team), evaluator.test(team, test_trials), run.logbook)

@@ -17,6 +17,9 @@ from evolution.files import StrPath
 from evolution.progress import progress_bar
 from swarm_envs.randomness import Purpose, trial_seeds
 
+TEST_SEED = 0
+"""Of the tests of runs and studies. It is `evaluate`'s default, which therefore replays them."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scores:
@@ -92,7 +95,7 @@ def evaluate(
     /,
     *,
     trials: int = 100,
-    seed: int = 0,
+    seed: int = TEST_SEED,
     physics: str | None = None,
     workers: int | None = None,
     progress: bool = False,
@@ -108,6 +111,19 @@ def evaluate(
             `task="ID"`, or `task={"id": "ID", ...}` with options.
     """
     policy, conditions = subject_of_test(controller, physics, settings)
+    return play_test(policy, conditions, trials, seed, workers=workers, progress=progress)
+
+
+def play_test(
+    policy: Policy,
+    conditions: Conditions,
+    trials: int,
+    seed: int = TEST_SEED,
+    *,
+    workers: int | None = None,
+    progress: bool = False,
+) -> Scores:
+    """Play the first `trials` of a seed's test trials."""
     seeds = trial_seeds(check_count("trials", trials, least=1), seed, Purpose.TEST)
     evaluator = Evaluator(conditions, workers)
     with progress_bar(f"Trials on {conditions.task.physics}", trials, shown=progress) as bar:

@@ -14,28 +14,36 @@ from evolution.algorithms import (
     ElitistOptions,
     Neat,
     NeatOptions,
+    Nes,
+    NesOptions,
 )
 from evolution.evaluation.controller import SavedNetwork
+from evolution.networks.centred import Centring
 from evolution.networks.ctrnn import MAX_NEURONS, Ctrnn, gene_count
 from evolution.networks.neat_network import NeatNetwork
 from swarm_envs.options import Options
 from swarm_envs.world import Robots
 
-MAX_GENES = {"elitist": 100_000, "cma": 2_000, "neat": 20_000}
+MAX_GENES = {"elitist": 100_000, "nes": 100_000, "cma": 2_000, "neat": 20_000}
 """In a first genome. CMA-ES keeps matrices of this number squared."""
 MAX_POPULATION_GENES = 2_000_000
 
 Decoder = Callable[[Any], SavedNetwork]
 
 
+class NesSettings(Centring, NesOptions):
+    """NES searches a CTRNN's centred coordinates."""
+
+
 class Breeding(Options):
-    algorithm: Literal["elitist", "neat", "cma"] = Field(
+    algorithm: Literal["elitist", "neat", "nes", "cma"] = Field(
         "elitist", description="NEAT evolves its own networks, and the others a CTRNN"
     )
     population: int = Field(100, ge=2, le=10_000, description="Individuals in each population")
     hidden: int = Field(5, ge=1, le=MAX_NEURONS, description="Hidden neurons of a CTRNN")
     elitist: ElitistOptions = ElitistOptions()
     neat: NeatOptions = NeatOptions()
+    nes: NesSettings = NesSettings()
     cma: CmaOptions = CmaOptions()
 
     def build(self, robots: Robots) -> tuple[Algorithm[Any], Decoder]:
@@ -46,7 +54,10 @@ class Breeding(Options):
             return Neat(size=size, inputs=inputs, outputs=outputs, options=self.neat), NeatNetwork
         genes = gene_count(inputs, self.hidden, outputs)
         self._check_size(genes)
-        decode = functools.partial(Ctrnn, inputs=inputs, hidden=self.hidden, outputs=outputs)
+        shape = {"inputs": inputs, "hidden": self.hidden, "outputs": outputs}
+        if self.algorithm == "nes":
+            return Nes(size=size, genes=genes, options=self.nes), self.nes.decoder(**shape)
+        decode = functools.partial(Ctrnn, **shape)
         if self.algorithm == "cma":
             return Cma(size=size, genes=genes, options=self.cma), decode
         return Elitist(size=size, genes=genes, options=self.elitist), decode

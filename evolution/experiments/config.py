@@ -23,6 +23,8 @@ class ConditionalStage(Stage):
     when: dict[str, tuple[Any, ...]] = Field(
         {}, description="Task options, each with the values for which this stage is used"
     )
+    task: dict[str, Any] = Field({}, description="Task options that differ in its training trials")
+    samples: int | None = Field(None, ge=1, le=MAX_TRIALS, description="By default, the run's")
 
     def applies_to(self, options: dict[str, Any]) -> bool:
         for name, values in self.when.items():
@@ -51,8 +53,8 @@ class Config(Breeding, Conditions):
         0,
         ge=0,
         le=MAX_TRIALS,
-        description="Each generation's best team plays this many other trials, and the highest "
-        "mean makes the champion. With 0, the champion is the last generation's best",
+        description="Each generation's champion plays this many other trials, and the highest "
+        "mean makes the run's. With 0, the last generation's is the run's",
     )
     test_trials: int = Field(100, ge=1, le=MAX_TRIALS, description="Of the champion's final test")
     behaviour_sample: int = Field(
@@ -84,8 +86,7 @@ class Config(Breeding, Conditions):
         for name in (*self.populations, *(n for one in self.active_stages() for n in one.frozen)):
             if name not in kinds:
                 raise ValueError(unknown("population", name, kinds))
-        lineups = self.collaborators.best + self.collaborators.random if len(kinds) > 1 else 1
-        check_episodes(sum(self.breeding(k).population for k in kinds) * lineups * self.samples)
+        check_episodes(self.teams * max(samples for _, samples in self.training()))
         if self.novelty and self.objectives:
             raise ValueError("beside novelty, give further objectives as novelty.objectives")
         if self.novelty and not self.behaviour:
@@ -97,6 +98,12 @@ class Config(Breeding, Conditions):
         common = self.model_dump(include=set(Breeding.model_fields))
         own = self.populations.get(kind, Breeding()).model_dump(exclude_unset=True)
         return Breeding.create(merged(common, own), f"populations.{kind}.")
+
+    @property
+    def teams(self) -> int:
+        """How many play in a generation, when no population is frozen."""
+        kinds = self.task.instance.team()
+        return self.collaborators.teams([self.breeding(kind.name).population for kind in kinds])
 
     def active_stages(self) -> list[ConditionalStage]:
         """The stages whose `when` fits the task."""
@@ -112,6 +119,21 @@ class Config(Breeding, Conditions):
             Staging(active)
         return active
 
+    def training(self) -> list[tuple[Conditions, int]]:
+        """For each stage, the conditions of its trials and how many an individual plays."""
+        found = []
+        for stage in self.active_stages() or [ConditionalStage()]:
+            conditions: Conditions = self
+            if stage.task:
+                own = {"task": merged(self.task.table(), stage.task), "gv": self.gv}
+                conditions = Conditions.create(own, f"stages.{self.stages.index(stage)}.")
+                if conditions.ports() != self.ports():
+                    raise ValueError(
+                        "a stage's task cannot change the task, its sensors or actions"
+                    )
+            found.append((conditions, stage.samples or self.samples))
+        return found
+
     @property
     def behaviour(self) -> tuple[str, ...]:
         """The measures that describe what an individual did."""
@@ -126,7 +148,8 @@ class Config(Breeding, Conditions):
     def measures(self) -> list[str]:
         """Every measure that the run will ask its task for."""
         ranked = self.novelty.objectives if self.novelty else self.objectives
-        return [*self.behaviour, *ranked, *(stage.measure for stage in self.active_stages())]
+        staged = [name for stage in self.active_stages() for name in stage.weights]
+        return [*self.behaviour, *ranked, *staged]
 
     def identity(self) -> dict[str, Any]:
         """The settings that a run cannot change when it resumes, by dotted key."""

@@ -42,7 +42,12 @@ class Experiment:
     ) -> None:
         self._clock = time.perf_counter()
         self.config = config
-        self.evaluator = Evaluator(config, workers, device=device, executor=executor)
+        place: dict[str, Any] = {"workers": workers, "device": device, "executor": executor}
+        self.evaluator = Evaluator(config, **place)
+        self._stages = [
+            (self.evaluator if conditions is config else Evaluator(conditions, **place), samples)
+            for conditions, samples in config.training()
+        ]
         elsewhere = executor is not None or self.evaluator.device != "cpu"
         # One team's few trials are over before a cluster or a GPU has got going.
         self._selector = Evaluator(config, workers) if elsewhere else self.evaluator
@@ -72,9 +77,9 @@ class Experiment:
 
     def _training(self, teams: Sequence[Team]) -> Callable[..., Results]:
         """What plays the next generation's episodes. It may be given a `progress` callback."""
-        config = self.config
-        seeds = trial_seeds(config.samples, config.seed, Purpose.TRAINING, self.generation)
-        return functools.partial(self.evaluator.play, as_networks(teams, self._decoders), seeds)
+        evaluator, samples = self._stages[self.coevolution.staging.index]
+        seeds = trial_seeds(samples, self.config.seed, Purpose.TRAINING, self.generation)
+        return functools.partial(evaluator.play, as_networks(teams, self._decoders), seeds)
 
     def _counted(self, results: Results) -> Measures:
         self._steps += int(results["steps"].sum())
@@ -113,8 +118,8 @@ class Experiment:
         self._ahead = None
 
     def _select(self, record: Generation) -> dict[str, float]:
-        """Make the generation's best team the champion, unless an earlier one tested better."""
-        team, selection = record.best_team, {}
+        """Make the generation's champions the run's, unless an earlier one tested better."""
+        team, selection = record.champions, {}
         if trials := self.config.selection_trials:
             seeds = trial_seeds(trials, self.config.seed, Purpose.SELECTION, record.generation)
             means = self._counted(self._selector.play(as_networks([team], self._decoders), seeds))
@@ -142,19 +147,6 @@ class Experiment:
                 rows.append(cells | {"generation": record.generation, "population": name})
         self.behaviours = with_rows(self.behaviours, ["generation", "population", *names], rows)
 
-    def champion(self, best: State, **provenance: Any) -> Controller:
-        """The controller for a value that `best` has had."""
-        team = {
-            name: next(iter(algorithm.unpack(best["team"][name])), None)
-            for name, algorithm in self.coevolution.algorithms.items()
-        }
-        networks = {k: None if one is None else self._decoders[k](one) for k, one in team.items()}
-        config = self.config
-        origin = {"seed": config.seed, "generation": best["generation"], "gv": dict(config.gv)}
-        if best["selection_score"] is not None:
-            origin["selection_score"] = best["selection_score"]
-        return Controller(config.task.id, networks, config.task.options(), origin | provenance)
-
     def state(self) -> State:
         """All that `restore` needs. Later steps do not change it."""
         return {
@@ -167,6 +159,21 @@ class Experiment:
     def restore(self, state: State) -> None:
         self.close()
         self.coevolution.restore(state["evolution"])
-        self.champion(state["best"])  # a damaged one is refused now, not when the run ends
+        champion_of(
+            self.config, state["best"]
+        )  # a damaged one is refused now, not when the run ends
         self.best = state["best"]
         self.log, self.behaviours = b"" + state["log"], b"" + state["behaviours"]
+
+
+def champion_of(config: Config, best: State, **provenance: Any) -> Controller:
+    """The controller for an `Experiment.best` of a configuration."""
+    networks = {}
+    for kind in config.task.instance.team():
+        algorithm, decode = config.breeding(kind.name).build(kind)
+        members = algorithm.unpack(best["team"][kind.name])
+        networks[kind.name] = decode(members[0]) if members else None
+    origin = {"seed": config.seed, "generation": best["generation"], "gv": dict(config.gv)}
+    if best["selection_score"] is not None:
+        origin["selection_score"] = best["selection_score"]
+    return Controller(config.task.id, networks, config.task.options(), origin | provenance)

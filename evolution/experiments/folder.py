@@ -2,89 +2,97 @@
 
 import json
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
 
 import filelock
 
 from evolution.experiments.checkpoint import read_checkpoint, write_checkpoint
 from evolution.experiments.config import Config
-from evolution.files import DRAFT, StrPath, blaming, write_atomically
+from evolution.experiments.saved import CHECKPOINT, reading
+from evolution.files import DRAFT, write_atomically
 from evolution.individuals import State
-from evolution.provenance import code_hash, versions
+from evolution.provenance import code_hash, own_code_hash, versions
+from evolution.settings import merged
 
-CHECKPOINT = "checkpoint.zip"
 _LOCK = ".lock"
 _LITTER = {_LOCK, ".DS_Store", "Thumbs.db", "desktop.ini"}
-_ELSEWHERE = "choose another folder"
+ELSEWHERE = "choose another folder"
 
 _log = logging.getLogger("evolution")
 
 
-class RunFolder:
-    """A context manager that holds a folder for one run, against every other process."""
+@contextmanager
+def claim(path: Path, mark: str) -> Iterator[None]:
+    """Hold a folder against every other process. It must be new, empty, or have `mark` in it."""
+    if path.exists() and not path.is_dir():
+        raise NotADirectoryError(f"{path} is a file, not a folder")
+    path.mkdir(parents=True, exist_ok=True)
+    names = {file.name for file in path.iterdir()} - _LITTER
+    drafts = set(filter(DRAFT.fullmatch, names))
+    if names - drafts and mark not in names:
+        raise FileExistsError(f"{path} has files in it, but no {mark}; {ELSEWHERE}")
+    try:
+        held = filelock.FileLock(path / _LOCK, blocking=False).acquire()
+    except filelock.Timeout:
+        raise BlockingIOError(f"another process is running in {path}") from None
+    with held:
+        for name in drafts:  # left by a process that was killed
+            (path / name).unlink(missing_ok=True)
+        yield
 
-    def __init__(self, path: StrPath, config: Config, device: str = "cpu") -> None:
-        self.path, self._config = Path(path), config
+
+def obstacle(saved: State, config: Config) -> str | None:
+    """What a checkpoint holds, if that is not the run of a configuration or its beginning."""
+    old, new = saved["config"], config.identity()
+    if old != new:
+        with suppress(ValueError):  # settings that came with a later release take their defaults
+            old = Config.create(merged(old)).identity()
+    for key in sorted(old | new, key=lambda key: key != "task.id"):
+        if old.get(key) != new.get(key):
+            was, now = (json.dumps(one[key]) if key in one else "unset" for one in (old, new))
+            return f"a different run, in which {key} is {was:.60}, not {now:.60}"
+    task = config.task.instance
+    # Another release may have other code, since one that changes a task's results renames it.
+    if saved["versions"][-1]["swarm-evo"] == versions()["swarm-evo"]:
+        same = saved["task_code"] == code_hash(task)
+    else:
+        same = saved.get("own_code") == own_code_hash(task)
+    if not same:
+        return "a run made with other code for the task or the simulator, or another Python"
+    if (done := saved["state"]["evolution"]["generation"]) > config.generations:
+        return f"{done:,} generations already, more than the {config.generations:,} asked"
+    return None
+
+
+class RunFolder:
+    """The files of one run, in a folder that the caller has claimed."""
+
+    def __init__(self, path: Path, config: Config, device: str = "cpu") -> None:
+        self.path, self._config = path, config
         self._device = device
-        self._origin = {
+        self._origin: State = {
             "task_code": code_hash(config.task.instance),
+            "own_code": own_code_hash(config.task.instance),
             "versions": [versions()],
             "devices": [{"device": device, "from_generation": 0}],
         }
-        self._lock = filelock.FileLock(self.path / _LOCK, blocking=False)
         self._written: dict[str, tuple[bytes, tuple[int, int]]] = {}
         self._held_elsewhere: set[str] = set()
-
-    def __enter__(self) -> Self:
-        if self.path.exists() and not self.path.is_dir():
-            raise NotADirectoryError(f"{self.path} is a file, not a folder")
-        self.path.mkdir(parents=True, exist_ok=True)
-        names = {file.name for file in self.path.iterdir()} - _LITTER
-        drafts = set(filter(DRAFT.fullmatch, names))
-        if names - drafts and not (self.path / CHECKPOINT).exists():
-            raise FileExistsError(f"{self.path} has files in it, but no {CHECKPOINT}; {_ELSEWHERE}")
-        try:
-            self._lock.acquire()
-        except filelock.Timeout:
-            raise BlockingIOError(f"another process is running in {self.path}") from None
-        for name in drafts:  # left by a process that was killed
-            (self.path / name).unlink(missing_ok=True)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._lock.release()
 
     def resume(self, restore: Callable[[State], None]) -> None:
         """Hand the saved state to `restore`, if there is one. A different run is refused."""
         path = self.path / CHECKPOINT
         if not path.exists():
             return
-        with blaming(path):
+        with reading(path):
             saved = read_checkpoint(path)
-            try:
-                obstacle = self._difference(saved)
-                if not obstacle:
-                    restore(saved["state"])
-                    self._add_versions(saved["versions"])
-                    self._add_device(saved["devices"], saved["state"]["evolution"]["generation"])
-            except (AttributeError, LookupError, TypeError):
-                raise ValueError("it is damaged") from None
-        if obstacle:
-            raise FileExistsError(f"{self.path} holds {obstacle}; {_ELSEWHERE}")
-
-    def _difference(self, saved: State) -> str | None:
-        old, new = saved["config"], self._config.identity()
-        for key in sorted(old | new, key=lambda key: key != "task.id"):
-            if old.get(key) != new.get(key):
-                was, now = (json.dumps(one[key]) if key in one else "unset" for one in (old, new))
-                return f"a different run, in which {key} is {was:.60}, not {now:.60}"
-        if saved["task_code"] != self._origin["task_code"]:
-            return "a run made with other code for the task or the simulator, or another Python"
-        if (done := saved["state"]["evolution"]["generation"]) > self._config.generations:
-            return f"{done:,} generations already, more than the {self._config.generations:,} asked"
-        return None
+            if other := obstacle(saved, self._config):
+                raise FileExistsError(f"{self.path} holds {other}; {ELSEWHERE}")
+            restore(saved["state"])
+            self._add_versions(saved["versions"])
+            self._add_device(saved["devices"], saved["state"]["evolution"]["generation"])
 
     def _add_versions(self, earlier: list[dict[str, str]]) -> None:
         changed = [name for name, now in versions().items() if earlier[-1].get(name) != now]

@@ -24,7 +24,7 @@ def load_config(source: ConfigSource, /, **settings: Any) -> Config:
     if isinstance(source, Config):
         return Config.create(merged(source.model_dump(mode="json"), settings))
     if isinstance(source, Mapping):
-        return Config.create(merged(_with_base(source), settings))
+        return Config.create(merged(with_base(source), settings))
     if isinstance(source, str) and source in task_ids():
         return Config.create(merged({"task": source}, settings))
     if isinstance(source, str) and spelling(source) in preset_files():
@@ -34,17 +34,17 @@ def load_config(source: ConfigSource, /, **settings: Any) -> Config:
     if not path.is_file() and os.fspath(source) == path.name and path.suffix.lower() != ".toml":
         raise ValueError(unknown("preset or task", path.name, [*preset_files(), *task_ids()]))
     with blaming(f"{path} with these settings" if settings else path):
-        return Config.create(merged(_with_base(read_toml(path)), settings))
+        return Config.create(merged(with_base(read_toml(path)), settings))
 
 
 def _preset(name: object) -> dict[str, Any]:
     files = preset_files()
     if spelling(str(name)) not in files:
         raise ValueError(unknown("preset", name, files))
-    return _with_base(read_toml(files[spelling(str(name))]))
+    return with_base(read_toml(files[spelling(str(name))]))
 
 
-def _with_base(table: Mapping[str, Any]) -> dict[str, Any]:
+def with_base(table: Mapping[str, Any]) -> dict[str, Any]:
     """A table over the preset that its key `base` names, if it has one."""
     own = dict(table)
     return merged(_preset(own.pop("base")) if "base" in own else {}, own)

@@ -51,7 +51,7 @@ def learning_curve(result: "Result") -> Figure:
         for index, start in zip(*np.unique(log.select("stage"), return_index=True), strict=True):
             axes.axvline(start, color=palette.WALL, linestyle=":", linewidth=1)
             axes.annotate(
-                stages[index].measure,
+                stages[index].name,
                 (start, 1),
                 (3, -3),
                 xycoords=("data", "axes fraction"),

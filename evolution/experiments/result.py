@@ -49,7 +49,7 @@ class Result:
             str(self.config),
             f"Seed {self.config.seed}: {len(self.log):,} generations, "
             f"{steps:,} steps in {seconds:.1f} s",
-            f"Champion: the best of generation {chosen}, counted from 0.",
+            f"Champion: from generation {chosen}, counted from 0.",
         ]
         if self.selection_score is not None:
             lines.append(

@@ -1,28 +1,31 @@
 """A run from start to finish: resume, evolve, test the champion, and save along the way."""
 
 import time
+from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
-from evolution.evaluation.conditions import Conditions
 from evolution.evaluation.controller import CHAMPION, Controller
-from evolution.evaluation.remote.cluster import connect
-from evolution.evaluation.scores import Scores, evaluate
-from evolution.experiments.experiment import Experiment
-from evolution.experiments.folder import RunFolder
+from evolution.evaluation.remote.cluster import executor_of
+from evolution.evaluation.scores import TEST_SEED, Scores, evaluate
+from evolution.experiments.experiment import Experiment, champion_of
+from evolution.experiments.folder import RunFolder, claim
 from evolution.experiments.loading import ConfigSource, load_config
 from evolution.experiments.result import Result
+from evolution.experiments.saved import CHECKPOINT, final_tests
 from evolution.experiments.tables import as_logbook
 from evolution.files import StrPath
-from evolution.individuals import State, as_measures
+from evolution.individuals import State
 from evolution.progress import progress_bar
 from evolution.provenance import versions
 
 CHECKPOINT_SECONDS = 1.0
 CURVE = "curve.png"
 _MOST_TIME_SAVING = 0.02  # a slow disk or a long log makes checkpoints rarer
-_TEST_SEED = 0  # `evaluate`'s default, which therefore replays a champion's recorded score
+
+Progress = bool | Callable[[dict[str, Any]], object]
 
 
 def run(
@@ -34,7 +37,7 @@ def run(
     device: str = "cpu",
     cluster: str | None = None,
     executor: Executor | None = None,
-    progress: bool = True,
+    progress: Progress = True,
     **settings: Any,
 ) -> Result:
     """Evolve a controller, and test it on both physics.
@@ -48,23 +51,25 @@ def run(
             bits. Selection trials and the final test are always played here, on the CPU.
         cluster: The address of a Dask scheduler, whose workers then play the generations.
         executor: Any `concurrent.futures` executor, for the same. It is left running.
+        progress: Whether to show progress bars, or a function to give each row of the log to.
         settings: Overrides, as in `seed=3, task={"n_robots": 5}`. Keys may be dotted.
     """
     loaded = load_config(config, **settings)
     with ExitStack() as stack:
-        if cluster is not None:
-            if executor is not None:
-                raise ValueError("give a cluster or an executor, not both")
-            executor = stack.enter_context(connect(cluster))
+        executor = stack.enter_context(executor_of(cluster, executor))
         experiment = Experiment(loaded, workers, device=device, executor=executor)
         stack.callback(experiment.close)
         device = experiment.evaluator.device
-        folder = None if out is None else stack.enter_context(RunFolder(out, loaded, device))
+        folder = None if out is None else RunFolder(Path(out), loaded, device)
+        if folder:
+            stack.enter_context(claim(folder.path, CHECKPOINT))
         return _Run(experiment, folder, progress).finish()
 
 
 class _Run:
-    def __init__(self, experiment: Experiment, folder: RunFolder | None, progress: bool) -> None:
+    def __init__(
+        self, experiment: Experiment, folder: RunFolder | None, progress: Progress
+    ) -> None:
         self.experiment, self.config = experiment, experiment.config
         self.folder, self.progress = folder, progress
         self.scores: dict[str, Scores] = {}
@@ -73,13 +78,7 @@ class _Run:
 
     def _restore(self, state: State) -> None:
         self.experiment.restore(state)
-        trials = self.config.test_trials
-        if self.experiment.generation == self.config.generations:
-            for physics, measures in state.get("tests", {}).items():
-                if len(measures["fitness"]) == trials:
-                    conditions = Conditions.of_test(self.config.task.table(), physics, {})
-                    saved = as_measures(measures, trials)
-                    self.scores[physics] = Scores(saved, conditions, _TEST_SEED)
+        self.scores = final_tests(state, self.config)
 
     def finish(self) -> Result:
         tested = bool(self.scores)
@@ -102,7 +101,7 @@ class _Run:
     def _evolve(self) -> None:
         experiment, total = self.experiment, self.config.generations
         unsaved, due = None, 0.0
-        shown = self.progress and experiment.generation < total
+        shown = self.progress is True and experiment.generation < total
         with progress_bar("Generation", total, shown=shown, done=experiment.generation) as bar:
             try:
                 while experiment.generation < total:
@@ -115,6 +114,8 @@ class _Run:
                             due = self._checkpoint(state, self.folder)
                     bar.set_postfix_str(f"best {row['best']:.2f}", refresh=False)
                     bar.update()
+                    if callable(self.progress):
+                        self.progress(row)
             finally:
                 if self.folder and unsaved:
                     self._checkpoint(unsaved, self.folder)
@@ -133,15 +134,15 @@ class _Run:
         folder.write("log.csv", state["log"])
 
     def _test(self) -> None:
-        champion = self.experiment.champion(self.experiment.best)
+        champion = champion_of(self.config, self.experiment.best)
         self.scores = {
             physics: evaluate(
                 champion,
                 trials=self.config.test_trials,
-                seed=_TEST_SEED,
+                seed=TEST_SEED,
                 physics=physics,
                 workers=self.experiment.evaluator.workers,
-                progress=self.progress and physics == "pymunk",
+                progress=self.progress is True and physics == "pymunk",
             )
             for physics in ("pymunk", "compiled")
         }
@@ -150,8 +151,8 @@ class _Run:
         provenance: dict[str, Any] = {"swarm-evo": versions()["swarm-evo"]}
         if self.scores:
             means = {physics: scores.mean for physics, scores in self.scores.items()}
-            provenance["test"] = {"trials": self.config.test_trials, "seed": _TEST_SEED, **means}
-        return self.experiment.champion(state["best"], **provenance)
+            provenance["test"] = {"trials": self.config.test_trials, "seed": TEST_SEED, **means}
+        return champion_of(self.config, state["best"], **provenance)
 
 
 def _draw(result: Result, folder: RunFolder) -> None:

@@ -151,3 +151,10 @@ class Ctrnn:
         """The network of an entry in a controller file, or a ValueError that names the fault."""
         file = _File.create(data)
         return cls(file.genome, inputs=file.inputs, hidden=file.hidden, outputs=file.outputs)
+
+
+def layers(genes: np.ndarray, *, inputs: int, hidden: int, outputs: int) -> list[np.ndarray]:
+    """W, R, b, g, V and c, from an array with an entry for each gene."""
+    shapes = (hidden, inputs), (hidden, hidden), (hidden,), (hidden,), (outputs, hidden), (outputs,)
+    parts = np.split(genes, np.cumsum([math.prod(shape) for shape in shapes])[:-1])
+    return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]

@@ -61,13 +61,18 @@ def is_namespace(value: Any) -> bool:
     return isinstance(value, type) and not is_library(value.__module__)
 
 
-def _describe(value: Any, names: list[str], open_: tuple[int, ...], met: list[CodeType]) -> Any:
+def _describe(
+    value: Any, names: list[str], open_: tuple[int, ...], met: list[CodeType], opaque: str | None
+) -> Any:
     if id(value) in open_:
         return "cycle", open_.index(id(value))
 
     def describe(member: Any, names: list[str] = names) -> Any:
-        return _describe(member, names, (*open_, id(value)), met)
+        return _describe(member, names, (*open_, id(value)), met, opaque)
 
+    home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
+    if opaque and f"{home}.".startswith(opaque) and hasattr(value, "__name__"):
+        return value.__name__
     if function := plain_function(value):
         cells = [cell.cell_contents for cell in function.__closure__ or ()]
         used = (function.__code__, globals_of(function), cells, function.__defaults__)
@@ -96,12 +101,16 @@ def _describe(value: Any, names: list[str], open_: tuple[int, ...], met: list[Co
     return repr(value)
 
 
-def survey(*values: Any) -> tuple[str, list[CodeType]]:
+def survey(*values: Any, opaque: str | None = None) -> tuple[str, list[CodeType]]:
     """The values' `fingerprint`, and all the code that they reach."""
     met: list[CodeType] = []
-    return hashlib.sha256(repr(_describe(values, [], (), met)).encode()).hexdigest()[:24], met
+    description = _describe(values, [], (), met, opaque)
+    return hashlib.sha256(repr(description).encode()).hexdigest()[:24], met
 
 
-def fingerprint(*values: Any) -> str:
-    """A short hash that changes whenever the values, or any code that they reach, change."""
-    return survey(*values)[0]
+def fingerprint(*values: Any, opaque: str | None = None) -> str:
+    """A short hash that changes whenever the values, or any code that they reach, change.
+
+    Code in the package whose name and a dot are `opaque` counts by its name alone.
+    """
+    return survey(*values, opaque=opaque)[0]

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any, Self
 
 CONNECT_SECONDS = 4.0
@@ -38,6 +38,15 @@ def connect(address: str) -> Iterator[Executor]:
             client.close()
         finally:
             log.disabled = was
+
+
+def executor_of(
+    cluster: str | None, executor: Executor | None
+) -> AbstractContextManager[Executor | None]:
+    """The executor that a call's `cluster` or `executor` stands for, if either is given."""
+    if cluster is not None and executor is not None:
+        raise ValueError("give a cluster or an executor, not both")
+    return nullcontext(executor) if cluster is None else connect(cluster)
 
 
 class Cluster:

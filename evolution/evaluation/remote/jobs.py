@@ -2,22 +2,18 @@
 
 import pickle
 import platform
-import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from types import ModuleType
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import cloudpickle  # type: ignore[import-untyped]
 import numpy as np
 
-from evolution.provenance import code_hash, versions
+from evolution.evaluation.remote.shipping import Shipment
+from evolution.provenance import versions
 from swarm_envs.gpu import check_device
 from swarm_envs.policy import Kernels, Network
 from swarm_envs.rollout import Results, Team, rollout
 from swarm_envs.simulator import Simulator
-from swarm_envs.task import Task
 
 _DECISIVE = ("swarm-evo", "numpy", "numba", "pymunk")
 _SIMULATORS_KEPT = 8
@@ -34,15 +30,15 @@ class Courier:
     """
 
     def __init__(self, simulator: Simulator, **options: Any) -> None:
-        self._task = code_hash(simulator.task), _pickles(simulator.task)
+        self._task = Shipment(simulator.task)
         self._options = options
         with _lock:  # a thread of this process must not unpickle a class over the original
-            _keep((self._task[0], self._task[1][0]), simulator)
+            _keep((self._task.code, self._task.pickles[0]), simulator)
 
     def pack(self, teams: Sequence[Team], seeds: Sequence[int]) -> bytes:
         """A job. One without teams only checks that its worker could play one."""
         work = pickle.dumps((_stripped(teams), list(seeds), self._options))
-        return pickle.dumps(_Call(play, _versions(), *self._task, work))
+        return pickle.dumps(_Call(play, _versions(), pickle.dumps(self._task), work))
 
 
 class _Call:
@@ -93,56 +89,12 @@ def _stripped(teams: Sequence[Team]) -> list[Team]:
     return [{kind: networks.get(id(network)) for kind, network in team.items()} for team in teams]
 
 
-def _pickles(task: Task) -> list[bytes]:
-    """The task with its class by name if it has one, then with the class's own code."""
-    found: list[bytes] = []
-    module = sys.modules.get(type(task).__module__)
-    try:
-        with _without_surroundings(type(task)):
-            found.append(cloudpickle.dumps(task))
-            if module and not module.__name__.startswith("swarm_envs."):
-                with _by_value(module):
-                    found.append(cloudpickle.dumps(task))
-    except Exception as error:  # pickling runs the code of whatever it meets
-        if not found:
-            raise ValueError(
-                f"the task {type(task).__name__} cannot be sent to workers ({error}); "
-                "define it in a module that they can import"
-            ) from error
-    return found
-
-
-@contextmanager
-def _without_surroundings(kind: type) -> Iterator[None]:
-    """pydantic gives a class that is defined in a function all of that function's variables."""
-    name = "__pydantic_parent_namespace__"
-    held = {base: vars(base)[name] for base in kind.__mro__ if vars(base).get(name)}
-    try:
-        for base in held:
-            setattr(base, name, None)
-        yield
-    finally:
-        for base, variables in held.items():
-            setattr(base, name, variables)
-
-
-@contextmanager
-def _by_value(module: ModuleType) -> Iterator[None]:
-    already = module.__name__ in cloudpickle.list_registry_pickle_by_value()
-    cloudpickle.register_pickle_by_value(module)
-    try:
-        yield
-    finally:
-        if not already:
-            cloudpickle.unregister_pickle_by_value(module)
-
-
 def _versions() -> dict[str, str]:
     python = ".".join(platform.python_version_tuple()[:2])
     return {"Python": python, **{name: versions()[name] for name in _DECISIVE}}
 
 
-def play(expected: dict[str, str], code: str, pickles: list[bytes], work: bytes) -> Results:
+def play(expected: dict[str, str], shipment: bytes, work: bytes) -> Results:
     """Runs on a worker. Other versions call it too, so its name and first argument must stay."""
     worker = f"a worker on {platform.node()}"
     for name, ours in _versions().items():
@@ -151,9 +103,10 @@ def play(expected: dict[str, str], code: str, pickles: list[bytes], work: bytes)
                 f"{worker} has {name} {ours}, and this process has {expected.get(name)}; "
                 "install the same on both, and restart the workers"
             )
+    task: Shipment = pickle.loads(shipment)
     with _lock:
-        key = code, pickles[0]
-        simulator = _keep(key, _simulators.get(key) or Simulator(_task(pickles, code, worker)))
+        key = task.code, task.pickles[0]
+        simulator = _keep(key, _simulators.get(key) or Simulator(task.open(worker)))
     teams, seeds, options = pickle.loads(work)
     if not teams:
         try:
@@ -163,23 +116,6 @@ def play(expected: dict[str, str], code: str, pickles: list[bytes], work: bytes)
         return {}
     # An executor runs as many jobs at once as it has cores to give, so a job takes one.
     return rollout(simulator, teams, seeds, workers=1, **options)
-
-
-def _task(pickles: list[bytes], code: str, worker: str) -> Task:
-    for data in pickles:
-        try:
-            task: Task = pickle.loads(data)
-            break
-        except (AttributeError, ImportError) as error:
-            failure = error
-    else:
-        raise ValueError(f"{worker} cannot import all that the task needs ({failure})")
-    if code_hash(task) != code:
-        raise ValueError(
-            f"{worker} has other code for {type(task).__name__} or for the simulator; "
-            "give it the same files, and restart the workers"
-        )
-    return task
 
 
 def _keep(key: tuple[str, bytes], simulator: Simulator) -> Simulator:

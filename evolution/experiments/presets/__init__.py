@@ -3,6 +3,7 @@
 from pathlib import Path
 
 
-def preset_files() -> dict[str, Path]:
-    """Each preset's file, by name."""
-    return {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+def preset_files(of: str = "experiments") -> dict[str, Path]:
+    """Each preset's file, by name: those of single runs, or with "studies" those of studies."""
+    folder = Path(__file__).parents[2] / of / "presets"
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}

@@ -1,0 +1,177 @@
+"""The sections that every report of a run or a study has."""
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import astuple
+from pathlib import Path
+
+import numpy as np
+
+from evolution.evaluation.watching import watch
+from evolution.reports import comparisons, figures
+from evolution.reports.learning import behaviours_of, learning_curves
+from evolution.reports.page import Page, mean_text, number
+from evolution.reports.statistics import Mean
+from evolution.studies.plan import Group
+from evolution.studies.records import Study
+
+_MOST_ANIMATIONS = 24
+_FRAMES = 100
+
+
+def _panels(study: Study) -> dict[str, dict[str, Group]]:
+    """A panel for each point of a sweep, unless there is only one treatment to show in it."""
+    groups, panels = study.plan.groups, dict[str, dict[str, Group]]()
+    if len(study.plan.treatments) == 1:
+        return {"": {group.point or group.name: group for group in groups}}
+    for group in groups:
+        panels.setdefault(group.point, {})[group.treatment] = group
+    return panels
+
+
+def scores(page: Page, study: Study) -> None:
+    plan = study.plan
+    page.section("Scores")
+    if len(plan.groups) * len(plan.seeds) == 1:
+        _scores_of_one_run(page, study)
+        return
+    means = {(g, test): Mean.of(study.means(g, test)) for g in plan.groups for test in plan.tests}
+    rows = ([g.name, test, *astuple(mean)] for (g, test), mean in means.items())
+    page.data("summary", ["group", "test", "runs", "mean", "low", "high", "std"], rows)
+
+    def cell(group: Group, test: str) -> str:
+        mean, notes = means[group, test], []
+        if plan.success is not None and mean.n:
+            above = (study.means(group, test) > plan.success).sum()
+            notes.append(f"{above} of {mean.n} above {plan.success:g}")
+        elif mean.n != len(study.runs_of(group)):
+            notes.append(f"{mean.n} tested")
+        return ", ".join([mean_text(mean), *notes])
+
+    page.table(
+        ["", "runs", *plan.tests],
+        ([g.name, len(study.runs_of(g)), *(cell(g, t) for t in plan.tests)] for g in plan.groups),
+        "The champions' mean fitness in each test, with its 95% bootstrap interval over runs.",
+    )
+    if len(plan.tests) > 1:
+        table = np.array([[means[g, test].mean for test in plan.tests] for g in plan.groups])
+        names = [group.name for group in plan.groups], list(plan.tests)
+        figure = figures.matrix(table, *names, "mean fitness")
+        page.figure("matrix", figure, "Mean fitness of each group's champions in each test.")
+    panels = {
+        ": ".join(filter(None, [test * (len(plan.tests) > 1), point])): {
+            name: study.means(group, test) for name, group in groups.items()
+        }
+        for test in plan.tests
+        for point, groups in _panels(study).items()
+    }
+    figure = figures.boxes(panels, "champion's mean fitness")
+    page.figure("scores", figure, "Each dot is the champion of one run.")
+
+
+def _scores_of_one_run(page: Page, study: Study) -> None:
+    tests = {name: scores.scores for run in study.runs for name, scores in run.tests.items()}
+    if not tests:
+        page.text("The champion is tested when the run finishes.")
+        return
+    rows = ([name, len(trials), mean_text(Mean.of(trials))] for name, trials in tests.items())
+    caption = (
+        "The champion's mean, with its 95% bootstrap interval over trials. That is how well this "
+        "champion is known: another seed may evolve a very different one."
+    )
+    page.table(["test", "trials", "mean fitness"], rows, caption)
+    page.figure("scores", figures.boxes({"": tests}, "fitness"), "The trials of each test.")
+
+
+def differences(page: Page, study: Study) -> None:
+    plan, rows = study.plan, []
+    pairs = [(group, other) for group in plan.groups if (other := plan.baseline_of(group))]
+    if not pairs:
+        return
+    page.section("Comparisons")
+    page.text(f"The unit is the run. {comparisons.METHOD}")
+    for test in plan.tests:
+        family = (
+            comparisons.Contrast(a.name, b.name, study.means(a, test), study.means(b, test))
+            for a, b in pairs
+        )
+        found = comparisons.add_comparisons(page, family, f"Test: {test}")
+        rows += [[test, *row] for row in found]
+    page.data("comparisons", ["test", *comparisons.COLUMNS], rows)
+
+
+def learning(page: Page, study: Study) -> None:
+    page.section("Learning")
+    kinds = {bool(group.config.selection_trials) for group in study.plan.groups}
+    meanings = {
+        True: "the highest mean so far on a generation's selection trials",
+        False: "the fitness of each generation's best on its own training trials",
+    }
+    panels = {point: learning_curves(study, groups) for point, groups in _panels(study).items()}
+    page.figure(
+        "learning",
+        figures.curves(panels, "generation", "fitness"),
+        f"Curves show {', or without those '.join(meanings[k] for k in sorted(kinds)[::-1])}, "
+        "which is biased upward. Bands are 95% bootstrap intervals over runs.",
+    )
+    rows = []
+    for group in study.plan.groups:
+        if runs := study.runs_of(group, finished=False):
+            generations = np.mean([len(run.log["steps"]) for run in runs])
+            steps, seconds = (np.mean([r.log[k].sum() for r in runs]) for k in ("steps", "seconds"))
+            rows.append(
+                [group.name, len(runs), f"{generations:,.0f}", *map(number, (steps, seconds))]
+            )
+    page.table(
+        ["", "runs begun", "generations", "steps", "seconds"], rows, "The mean cost of a run."
+    )
+
+
+def behaviour(page: Page, study: Study) -> None:
+    names = study.plan.groups[0].config.behaviour
+    if len(everyone := behaviours_of(study.runs, ["fitness", *names])) < 2 or not names:
+        return
+    # The first measure goes with the one that repeats it least.
+    centred = everyone - everyone.mean(axis=0)
+    lengths = np.linalg.norm(centred, axis=0)
+    overlap = np.abs(centred.T @ centred[:, 1]) / np.maximum(lengths, 1e-300)
+    other = np.where(lengths > 0, overlap, np.inf)[2:].argmin() + 1 if len(names) > 1 else None
+    axes = ["fitness" if other is None else names[other], names[0], "generation"]
+    panels = {
+        group.name: behaviours_of(study.runs_of(group, finished=False), axes)
+        for group in study.plan.groups
+    }
+    page.section("Behaviour")
+    caption = "A random sample of the individuals of all runs, by what they did in training."
+    page.figure("behaviour", figures.clouds(panels, *axes), caption)
+
+
+def champions(page: Page, study: Study) -> None:
+    page.section("Champions")
+    page.text("Each group's median champion, in its median trial of the first test.")
+    page.animations(_animations(study))
+
+
+def _animations(study: Study) -> Iterator[tuple[str, bytes, str]]:
+    test = next(iter(study.plan.tests))
+    for group in study.plan.groups[:_MOST_ANIMATIONS]:
+        if tested := [run for run in study.runs_of(group) if test in run.tests]:
+            run = sorted(tested, key=lambda run: run.tests[test].mean)[len(tested) // 2]
+            trial = int(np.argsort(run.tests[test].scores)[len(run.tests[test].scores) // 2])
+        elif begun := study.runs_of(group, finished=False):
+            run, trial = begun[0], 0
+        else:
+            continue
+        conditions = study.plan.conditions(group)[test]
+        with tempfile.TemporaryDirectory() as folder:
+            shown = watch(
+                run.champion,
+                video=(video := Path(folder, "champion.gif")),
+                trial=trial,
+                size=300,
+                every=-(-conditions.task.instance.max_cycles // _FRAMES),
+                **conditions.model_dump(mode="json"),
+            )
+            state = "" if tested else ", unfinished"
+            caption = f"{group.name}: seed {run.seed}{state}, trial {trial}, {number(shown.score)}"
+            yield group.name, video.read_bytes(), caption

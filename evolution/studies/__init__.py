@@ -1,0 +1,1 @@
+"""Studies: many runs, as treatments × seeds, and tests of their champions."""

@@ -1,0 +1,77 @@
+"""A study's folder: its plan, a run folder for each group and seed, and their tests."""
+
+import hashlib
+import json
+from pathlib import Path
+
+from evolution.evaluation.conditions import Conditions
+from evolution.evaluation.scores import TEST_SEED, Scores
+from evolution.experiments.checkpoint import read_checkpoint, write_checkpoint
+from evolution.experiments.config import Config
+from evolution.experiments.saved import CHECKPOINT, SavedRun, reading
+from evolution.files import StrPath, write_atomically
+from evolution.individuals import as_measures
+from evolution.studies.loading import load_study
+from evolution.studies.names import slug
+from evolution.studies.plan import Group, Plan
+
+PLAN = "study.toml"
+RUNS = "runs"
+_TESTS = "tests.zip"
+
+
+def is_study(path: StrPath) -> bool:
+    return Path(path, PLAN).is_file() and Path(path, RUNS).is_dir()
+
+
+def read_plan(folder: Path) -> Plan:
+    return load_study(folder / PLAN)
+
+
+def write_plan(folder: Path, plan: Plan) -> None:
+    (folder / RUNS).mkdir(exist_ok=True)
+    write_atomically(folder / PLAN, plan.to_toml().encode())
+
+
+def run_path(folder: Path, group: Group, seed: int) -> Path:
+    return folder / RUNS / slug(group.name) / f"seed-{seed}"
+
+
+def saved_run(path: Path) -> SavedRun | None:
+    """The run in a folder, or None if it has not begun."""
+    return SavedRun(path) if (path / CHECKPOINT).exists() else None
+
+
+class Tests:
+    """The tests of a finished run's champion, kept beside its checkpoint.
+
+    Each is filed under the networks, conditions and trials that it was of, so it is never taken
+    for a test of another champion, and renaming it costs nothing.
+    """
+
+    def __init__(self, run: SavedRun, config: Config) -> None:
+        self._path, self._trials = run.path / _TESTS, config.test_trials
+        self._networks = run.champion.to_json()["controllers"]
+        self._known = {
+            self._key(one.conditions): one.measures for one in run.scores(config).values()
+        }
+        if self._path.exists():
+            with reading(self._path):
+                self._known |= read_checkpoint(self._path)["tests"]
+
+    def _key(self, conditions: Conditions) -> str:
+        # Defaults are left out, so that an option which a later release adds changes no key.
+        options = conditions.task.instance.model_dump(mode="json", exclude_defaults=True)
+        task = conditions.task.id, conditions.task.physics, options
+        what = [self._networks, task, dict(conditions.gv), self._trials]
+        return hashlib.sha256(json.dumps(what, sort_keys=True).encode()).hexdigest()[:24]
+
+    def get(self, conditions: Conditions) -> Scores | None:
+        if (measures := self._known.get(self._key(conditions))) is None:
+            return None
+        with reading(self._path):
+            return Scores(as_measures(measures, self._trials), conditions, TEST_SEED)
+
+    def add(self, scores: Scores) -> None:
+        self._known[self._key(scores.conditions)] = scores.measures
+        write_checkpoint(self._path, {"tests": self._known})

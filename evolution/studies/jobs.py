@@ -1,0 +1,51 @@
+"""One run of a study, with its tests, as a call that another process can make."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from evolution.evaluation.conditions import Conditions
+from evolution.evaluation.remote.shipping import Shipment
+from evolution.evaluation.scores import play_test
+from evolution.experiments.loading import load_config
+from evolution.experiments.running import run
+from evolution.experiments.saved import SavedRun
+from evolution.studies.folder import Tests, saved_run
+from evolution.studies.workers import Tell
+
+
+@dataclass(frozen=True)
+class Job:
+    """Tells of each generation and test with a 1, and of a failure with its cause."""
+
+    path: Path
+    config: dict[str, Any]
+    tests: list[dict[str, Any]]
+    placement: dict[str, Any]
+    """The arguments of `run` that say where it is played."""
+    task: Shipment | None = None
+
+    def __call__(self, tell: Tell) -> None:
+        try:
+            self._do(tell)
+        except Exception as error:
+            if os.environ.get("SWARM_EVO_TRACEBACK"):
+                raise
+            plain = isinstance(error, OSError | ValueError)
+            tell(str(error) if plain else f"{type(error).__name__}: {error}")
+
+    def _do(self, tell: Tell) -> None:
+        if self.task:
+            self.task.register(self.config["task"]["id"])
+        config, saved = load_config(self.config), saved_run(self.path)
+        if not (saved and saved.scores(config)):
+            run(config, out=self.path, progress=lambda _: tell(1), **self.placement)
+            saved = SavedRun(self.path)
+        tests, workers = Tests(saved, config), self.placement["workers"]
+        for conditions in map(Conditions.create, self.tests):
+            if tests.get(conditions) is None:
+                tests.add(
+                    play_test(saved.champion, conditions, config.test_trials, workers=workers)
+                )
+            tell(1)

@@ -1,0 +1,94 @@
+"""Studies from presets, files and dicts."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from evolution.experiments.config import Config
+from evolution.experiments.loading import with_base
+from evolution.experiments.presets import preset_files
+from evolution.files import StrPath, blaming, read_toml
+from evolution.settings import flattened, merged
+from evolution.studies.plan import Plan, Table, named
+from swarm_envs.errors import unknown
+from swarm_envs.options import spelling
+
+PlanSource = Plan | Mapping[str, Any] | StrPath
+
+_NAMED = ("treatments", "tests")
+_OWN = (*Plan.model_fields, "only", "sweep", "base")
+
+
+def load_study(source: PlanSource, /, **settings: Any) -> Plan:
+    """The plan of a study's preset, a run's preset, a TOML file, a dict or a Plan.
+
+    `settings` override it. Those of a run, such as `generations=50`, apply to every treatment.
+    """
+    if isinstance(source, Plan):
+        return _plan(source.model_dump(mode="json"), settings)
+    if isinstance(source, Mapping):
+        return _plan(source, settings)
+    presets = [*preset_files("studies"), *preset_files()]
+    if isinstance(source, str) and spelling(source) in presets:
+        return _plan({"base": source}, settings)
+    path = Path(source)
+    if not path.is_file() and os.fspath(source) == path.name and path.suffix.lower() != ".toml":
+        raise ValueError(unknown("preset", path.name, presets))
+    with blaming(f"{path} with these settings" if settings else path):
+        return _plan(read_toml(path), settings)
+
+
+def _plan(given: Mapping[str, Any], settings: Mapping[str, Any]) -> Plan:
+    table, files = _over({}, given), preset_files("studies")
+    if (base := spelling(str(table.get("base")))) in files:
+        del table["base"]
+        table = _over(_over({}, read_toml(files[base])), table)
+    forced = merged({k: v for k, v in settings.items() if k.partition(".")[0] not in _OWN})
+    table = _over(table, {k: v for k, v in settings.items() if k.partition(".")[0] in _OWN})
+    for key in (*table, *forced):
+        if key not in _OWN and key not in Config.model_fields:
+            raise ValueError(unknown("option", key, [*_OWN, *Config.model_fields]))
+
+    only = table.pop("only", None)
+    common = {key: table.pop(key) for key in list(table) if key not in Plan.model_fields}
+    treatments = table.get("treatments") or {str(common.get("base", "Run")): {}}
+    if only is not None:
+        chosen = only if isinstance(only, list | tuple) else [only]
+        treatments = {(key := named("treatment", n, treatments)): treatments[key] for n in chosen}
+    table["treatments"] = {}
+    for name, own in treatments.items():
+        with blaming(f"treatment {name!r}"):
+            table["treatments"][name] = _treatment(merged(common, own), forced)
+    return Plan.create(table)
+
+
+def _treatment(table: Table, forced: Table) -> Table:
+    sweep = table.pop("sweep", {})
+    for key in flattened(forced) if isinstance(sweep, Mapping) else ():
+        if any(f"{key}.".startswith(f"{swept}.") for swept in flattened(sweep)):
+            raise ValueError(f"it sweeps {key}, so set a list as its sweep.{key}")
+    return merged(with_base(table), forced) | ({"sweep": sweep} if sweep else {})
+
+
+def _over(table: Table, changes: Mapping[str, Any]) -> Table:
+    """As `merged`, except that the names of treatments and tests may have dots in them."""
+    result = dict(table)
+    for key, value in changes.items():
+        section, dot, path = key.partition(".")
+        if section not in _NAMED:
+            sections = {name: result.pop(name) for name in _NAMED if name in result}
+            result = merged(result, {key: value}) | sections
+            continue
+        entries = result[section] = dict(result.get(section, {}))
+        if dot:
+            known = (name for name in entries if f"{path}.".lower().startswith(f"{name}.".lower()))
+            name = max(known, key=len, default=path.partition(".")[0])
+            value = {name: {rest: value} if (rest := path[len(name) + 1 :]) else value}
+        if not isinstance(value, Mapping):
+            raise ValueError(f"{section} is a table of named tables, as in [{section}.NAME]")
+        for name, own in value.items():
+            if not isinstance(own, Mapping):
+                raise ValueError(f"{section}.{name} must be a table of settings, not {own!r:.60}")
+            entries[name] = merged(entries.get(name, {}), own)
+    return result

@@ -1,0 +1,1 @@
+"""The studies' presets, one TOML file each."""

@@ -1,0 +1,157 @@
+"""A study from start to finish: see what is left to do, and share that out."""
+
+import dataclasses
+import functools
+import logging
+import math
+from concurrent.futures import Executor
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from evolution.evaluation.evaluator import Evaluator
+from evolution.evaluation.remote.cluster import executor_of
+from evolution.evaluation.remote.shipping import Shipment
+from evolution.experiments.folder import ELSEWHERE, claim, obstacle
+from evolution.files import StrPath
+from evolution.progress import progress_bar
+from evolution.studies.estimate import Work, estimate
+from evolution.studies.folder import RUNS, Tests, run_path, saved_run, write_plan
+from evolution.studies.jobs import Job
+from evolution.studies.loading import PlanSource, load_study
+from evolution.studies.plan import Plan
+from evolution.studies.records import read_study
+from evolution.studies.workers import in_processes
+from swarm_envs.rollout import core_count
+
+_RUNS_A_GPU = 4  # enough to play while the others breed and test, and few enough to fit its memory
+
+_log = logging.getLogger("evolution")
+
+
+def study(
+    plan: PlanSource,
+    /,
+    *,
+    out: StrPath | None = None,
+    workers: int | None = None,
+    device: str = "cpu",
+    cluster: str | None = None,
+    executor: Executor | None = None,
+    dry_run: bool = False,
+    progress: bool = True,
+    **settings: Any,
+) -> Any:
+    """Evolve every treatment with every seed, and test the champions. Returns a `Study`.
+
+    Args:
+        plan: A preset's name, a TOML file, a dict or a `Plan`.
+        out: The study's folder. The same call resumes it there, and more `seeds`, `generations`,
+            treatments or tests extend it. A run that fails is in the result's `failures`.
+        workers: The cores to use here, by default all. `device`, `cluster` and `executor` are as
+            for `run`.
+        dry_run: Return an `Estimate` of what is left to do, and write nothing.
+        settings: Overrides, as in `seeds=2, generations=10`. Keys may be dotted.
+    """
+    loaded = load_study(plan, **settings)
+    if out is None and not dry_run:
+        raise ValueError("a study needs a folder: give --out, or out= in Python")
+    folder = None if out is None else Path(out)
+    with ExitStack() as stack:
+        shared = stack.enter_context(executor_of(cluster, executor))
+        # Whatever is wrong with the device or the cluster would otherwise fail run after run.
+        device = Evaluator(loaded.groups[0].config, workers, device=device, executor=shared).device
+        cores = workers or core_count()
+        if dry_run or folder is None:
+            return estimate(loaded, _work_left(loaded, folder), cores, device, shared)
+        stack.enter_context(claim(folder, RUNS))
+        works = _work_left(loaded, folder)
+        write_plan(folder, loaded)
+        placement = {"device": device, "cluster": cluster, "executor": executor}
+        failures = _work_off(loaded, works, folder, cores, placement, progress)
+    result = read_study(folder)
+    result.failures.update(failures)
+    return result
+
+
+def _work_left(plan: Plan, folder: Path | None) -> list[Work]:
+    """Seed by seed, so that a study which is cut short has about as many runs in every group."""
+    works, conditions = [], functools.cache(plan.conditions)
+    for seed in plan.seeds:
+        for group in plan.groups:
+            config, tests = group.with_seed(seed), list(conditions(group).values())
+            done, finished, cause = 0, False, None
+            try:
+                if folder and (saved := saved_run(run_path(folder, group, seed))):
+                    cause = obstacle(saved.checkpoint, config)
+                    done, finished = saved.generation, not cause and bool(saved.scores(config))
+                    if finished:
+                        known = Tests(saved, config)
+                        tests = [one for one in tests if known.get(one) is None]
+            except (AttributeError, LookupError, TypeError, ValueError):
+                pass  # a damaged run fails in its own job, and the others go on
+            if cause and saved:
+                raise FileExistsError(f"{saved.path} holds {cause}; {ELSEWHERE}")
+            if tests or not finished:
+                works.append(Work(group, seed, config.generations - done, finished, tests))
+    return works
+
+
+def _work_off(
+    plan: Plan,
+    works: list[Work],
+    folder: Path,
+    cores: int,
+    placement: dict[str, Any],
+    progress: bool,
+) -> dict[Path, str]:
+    total = sum(group.config.generations + len(plan.tests) for group in plan.groups)
+    total *= len(plan.seeds)
+    done = total - sum(work.generations + len(work.tests) for work in works)
+    rounds = [(works, cores)]
+    if placement["device"] != "cpu" and placement["cluster"] is None:
+        evolving = [dataclasses.replace(work, tests=[]) for work in works if not work.finished]
+        rounds.insert(0, (evolving, min(cores, _RUNS_A_GPU)))
+    failures: dict[Path, str] = {}
+    shown = progress and bool(works)
+    with progress_bar("Generations and tests", total, shown=shown, done=done) as bar:
+
+        def hear(job: Job, news: Any) -> None:
+            if isinstance(news, int):
+                bar.update(news)
+            else:
+                failures[job.path] = str(news)
+                _log.error("%s failed, and the other runs go on: %s", job.path, news)
+
+        for chosen, most in rounds:
+            left = [w for w in chosen if run_path(folder, w.group, w.seed) not in failures]
+            processes = 1 if placement["executor"] else min(most, len(left))
+            jobs = _jobs(left, folder, cores, processes, placement)
+            if processes > 1:
+                with closing(in_processes(jobs, processes)) as told:
+                    for number, news in told:
+                        hear(jobs[number], news)
+            else:
+                for job in jobs:
+                    job(functools.partial(hear, job))
+    return failures
+
+
+def _jobs(
+    works: list[Work], folder: Path, cores: int, processes: int, placement: dict[str, Any]
+) -> list[Job]:
+    ship = functools.cache(lambda group: Shipment(group.config.task.instance))
+    jobs = []
+    for index, work in enumerate(works):
+        # The last runs take more threads, to use the cores that the others leave.
+        threads = math.ceil(cores / min(processes, len(works) - index))
+        jobs.append(
+            Job(
+                run_path(folder, work.group, work.seed),
+                work.group.with_seed(work.seed).model_dump(mode="json"),
+                [conditions.model_dump(mode="json") for conditions in work.tests],
+                placement | {"workers": threads},
+                ship(work.group) if processes > 1 else None,
+            )
+        )
+    return jobs

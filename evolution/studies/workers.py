@@ -1,0 +1,106 @@
+"""Calls in processes of their own, so that each has a core and a crash takes only one with it.
+
+`multiprocessing` would import the caller's script again, and leave its workers running when the
+caller is killed. These are fresh interpreters that end when their standard input closes.
+"""
+
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import IO, Any
+
+from evolution.evaluation.remote.dispatcher import POLL_SECONDS
+
+Tell = Callable[[Any], object]
+Call = Callable[[Tell], object]
+"""Something to do, which can be pickled. It may `tell` of its progress."""
+
+_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+_ENDED = None
+
+
+def serve() -> None:
+    """A worker's whole life."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the caller decides what Ctrl-C stops
+    channel = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a user's code prints must not get into the channel
+    calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def listen() -> None:
+        with suppress(EOFError, OSError, pickle.UnpicklingError):
+            while True:
+                calls.put(pickle.load(sys.stdin.buffer))
+        os._exit(0)  # every file is written to survive this
+
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        pickle.loads(calls.get())(lambda news: _send(channel, news))
+        _send(channel, _ENDED)
+
+
+def _send(channel: IO[bytes], message: Any) -> None:
+    pickle.dump(message, channel)
+    channel.flush()
+
+
+class _Worker:
+    def __init__(self, inbox: "queue.SimpleQueue[tuple[_Worker, Any]]") -> None:
+        pipe, self.call = subprocess.PIPE, 0
+        # Each call has its own core, which BLAS's threads would only spin on.
+        threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+        command = [sys.executable, "-c", _START, *map(str, sys.path)]
+        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=threads | os.environ)
+        threading.Thread(target=self._listen, args=(inbox,), daemon=True).start()
+
+    def _listen(self, inbox: "queue.SimpleQueue[tuple[_Worker, Any]]") -> None:
+        assert self._process.stdout is not None
+        with self._process.stdout as channel, suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                inbox.put((self, pickle.load(channel)))
+        inbox.put((self, ChildProcessError(f"its process died with status {self._process.wait()}")))
+
+    def begin(self, number: int, call: Call) -> None:
+        assert self._process.stdin is not None
+        self.call = number
+        with suppress(OSError):  # `_listen` reports its death
+            _send(self._process.stdin, pickle.dumps(call))
+
+    def stop(self) -> None:
+        assert self._process.stdin is not None
+        self._process.kill()
+        self._process.wait()
+        with suppress(OSError):
+            self._process.stdin.close()
+
+
+def in_processes(calls: Sequence[Call], processes: int) -> Iterator[tuple[int, Any]]:
+    """Make the calls, and yield each one's number with what it tells, or a ChildProcessError."""
+    inbox: queue.SimpleQueue[tuple[_Worker, Any]] = queue.SimpleQueue()
+    waiting, busy = list(enumerate(calls))[::-1], set[_Worker]()
+    try:
+        while waiting or busy:
+            while waiting and len(busy) < processes:
+                busy.add(worker := _Worker(inbox))
+                worker.begin(*waiting.pop())
+            try:
+                worker, news = inbox.get(timeout=POLL_SECONDS)
+            except queue.Empty:
+                continue
+            if worker not in busy:
+                continue
+            if news is not _ENDED:
+                yield worker.call, news
+            if news is _ENDED and waiting:
+                worker.begin(*waiting.pop())
+            elif news is _ENDED or isinstance(news, ChildProcessError):
+                busy.remove(worker)
+                worker.stop()
+    finally:
+        for worker in busy:
+            worker.stop()
