@@ -17,11 +17,13 @@ if TYPE_CHECKING:
     from evolution.experiments.loading import load_config as load_config
     from evolution.experiments.result import Result as Result
     from evolution.experiments.running import run as run
+    from evolution.exporting import export as export
     from evolution.reports.reporting import report as report
     from evolution.studies.loading import load_study as load_study
     from evolution.studies.records import Study as Study
     from evolution.studies.records import read_study as read_study
     from evolution.studies.running import study as study
+    from evolution.tolerance.sweeping import robustness as robustness
 
 # Each name is imported on first use, so that `swarm-evo --help` waits for none of them.
 _HOMES = {
@@ -35,10 +37,12 @@ _HOMES = {
     "demo": "experiments.demo",
     "evaluate": "evaluation.scores",
     "evolve": "evaluation.environments",
+    "export": "exporting",
     "load_config": "experiments.loading",
     "load_study": "studies.loading",
     "read_study": "studies.records",
     "report": "reports.reporting",
+    "robustness": "tolerance.sweeping",
     "run": "experiments.running",
     "score_genomes": "evaluation.genomes",
     "study": "studies.running",

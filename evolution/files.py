@@ -6,7 +6,7 @@ import re
 import time
 import tomllib
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -63,12 +63,22 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise ValueError(f"it is cut off or is not TOML ({error})") from None
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def check_output(path: Path, suffix: str) -> None:
+    """Refuse, before any work is done, a file that is not of a kind or cannot be written."""
+    if path.suffix.lower() != suffix:
+        raise ValueError(f"cannot write {path}: its name must end in {suffix}")
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: there is no folder {path.parent}")
+    if path.is_dir():
+        raise IsADirectoryError(f"cannot write {path}: it is a folder")
+
+
+def write_atomically(path: Path, data: bytes | Iterable[bytes]) -> None:
     """Replace a file. Whatever happens, it holds either all of `data` or what it held before."""
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with draft.open("wb") as file:
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             os.fsync(file.fileno())
         _replace(draft, path)

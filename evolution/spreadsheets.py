@@ -2,11 +2,13 @@
 
 import csv
 import io
+import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_ROWS_A_CHUNK = 10_000
 
 
 def _cell(value: Any) -> Any:
@@ -15,11 +17,12 @@ def _cell(value: Any) -> Any:
     return "" if isinstance(value, float) and math.isnan(value) else value
 
 
-def csv_bytes(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
-    """A header and rows, in UTF-8. NaN is an empty cell."""
-    text = io.StringIO()
-    # Quoted, text stays in one cell also where a spreadsheet splits at semicolons.
-    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(map(_cell, columns))
-    writer.writerows(map(_cell, row) for row in rows)
-    return text.getvalue().encode()
+def csv_chunks(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> Iterator[bytes]:
+    """A header and rows, in UTF-8 and a piece at a time. NaN is an empty cell."""
+    lines = itertools.chain([columns], rows)
+    while some := list(itertools.islice(lines, _ROWS_A_CHUNK)):
+        text = io.StringIO()
+        # Quoted, text stays in one cell also where a spreadsheet splits at semicolons.
+        writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerows(map(_cell, row) for row in some)
+        yield text.getvalue().encode()

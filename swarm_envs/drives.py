@@ -26,6 +26,14 @@ class Wheels(Drive):
     def reach(self) -> float:
         return self.max_speed * STEP_SECONDS
 
+    @property
+    def meanings(self) -> list[str]:
+        speed = f"forward speed over {self.max_speed:g} m/s, on a {self.wheel_base:g} m wheel base"
+        return [f"{wheel}: {speed}" for wheel in self.actions]
+
+    def manual(self, ahead: float, turn: float, left: float, up: float) -> tuple[float, ...]:
+        return ahead - turn / 2, ahead + turn / 2
+
     def stage(self, site: Site) -> Stage:
         turn = self.reach / self.wheel_base
         return site.stage(_roll, actions=site.rows, advance=self.reach / 2, turn=turn)
@@ -55,6 +63,16 @@ class Steering(Drive):
     @property
     def reach(self) -> float:
         return self.max_step
+
+    @property
+    def meanings(self) -> list[str]:
+        return [
+            f"speed: -1 stands still, and 1 is {self.max_step / STEP_SECONDS:g} m/s",
+            f"turn: anticlockwise, over {self.max_turn / STEP_SECONDS:.4g} rad/s",
+        ]
+
+    def manual(self, ahead: float, turn: float, left: float, up: float) -> tuple[float, ...]:
+        return 1.0 if ahead > 0 else -1.0, turn / 6
 
     def stage(self, site: Site) -> Stage:
         return site.stage(
@@ -96,6 +114,23 @@ class Rotors(Drive):
     @property
     def reach(self) -> float:
         return self.max_speed * math.sqrt(2)
+
+    @property
+    def meanings(self) -> list[str]:
+        def thrust(gain: float, top: float, unit: str) -> str:
+            most = f"{top / STEP_SECONDS:.4g} {unit}/s"
+            return f"thrust over {gain / STEP_SECONDS**2:.4g} {unit}/s^2, against drag up to {most}"
+
+        planar = thrust(self.thrust, self.max_speed, "m")
+        return [
+            f"left: {planar}",
+            f"forward: {planar}",
+            f"up: {planar if self.climbs else 'ignored'}",
+            f"yaw: anticlockwise {thrust(self.yaw_thrust, self.max_yaw_rate, 'rad')}",
+        ]
+
+    def manual(self, ahead: float, turn: float, left: float, up: float) -> tuple[float, ...]:
+        return left / 3, ahead / 3, up / 3, turn / 3
 
     def stage(self, site: Site) -> Stage:
         return site.stage(

@@ -11,7 +11,7 @@ from swarm_envs.engine.handles import Handle
 from swarm_envs.engine.lanes import Value, first, spread
 
 # Each purpose has its own stream, so switching one on leaves the others' draws as they were.
-TASK_STREAM, NOISE_STREAM, VARIATION_STREAM = 1, 2, 3
+TASK_STREAM, NOISE_STREAM, VARIATION_STREAM, MOTOR_STREAM, FAULT_STREAM = 1, 2, 3, 4, 5
 
 _GOLDEN = 0x61C88647
 MAX_TRIALS = 720_720

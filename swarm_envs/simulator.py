@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from swarm_envs import hooks
+from swarm_envs.disturbances import Disturber, draw_faults
 from swarm_envs.engine.handles import Handle
 from swarm_envs.engine.maths import cos_sin, wrap
 from swarm_envs.engine.mistakes import at_definition
@@ -118,6 +119,10 @@ class Simulator:
             self.first_robot[kind.name], first = first, first + kind.count
             keys = kind.count * len(kind.inputs) if task.sensor_noise else 0
             self._noise_keys[kind.name] = layout.add(Kind.INT, keys)
+        self._disturbers = {
+            kind.name: Disturber(task, kind, self.groups[kind.name], first, layout)
+            for kind, first in zip(team, self.first_robot.values(), strict=True)
+        }
         self._capsules = task.capsules() if isinstance(task, WalledTask) else []
         self.groups["obstacles"] = layout.add(OBSTACLE, len(self._capsules))
         self.groups["items"] = layout.add(item, item_count)  # last, so that a scene can add more
@@ -128,10 +133,12 @@ class Simulator:
     def _blank_start(self) -> np.ndarray:
         column = self.layout.allocate(1)[0, :, 0].copy()
         world = self.view(column)
-        world.live = world.items.present = 1
+        world.live = world.robots.alive = world.items.present = 1
         world.robots.index = np.arange(len(self.agents))
         world.robots.radius = [kind.radius for kind in self.team for _ in range(kind.count)]
         self.groups["obstacles"].of(column, 5)[...] = np.reshape(self._capsules, (-1, 5))
+        for disturber in self._disturbers.values():
+            disturber.fill_queue(column)
         return column
 
     def _site(self, name: str, port: str = "action", skip: int = 0) -> Site:
@@ -145,8 +152,9 @@ class Simulator:
         task, everyone = self.task, self._site("robots")
         begin = [everyone.stage(_deal_streams)]
         sense = [everyone.stage(_orient)] if hooks.may_turn_robots(task) else []
+        drive = []
         for kind in self.team:
-            skip = 0
+            skip, disturber = 0, self._disturbers[kind.name]
             for sensor in kind.sensors:
                 sense.append(sensor.stage(self._site(kind.name, "observation", skip)))
                 skip += len(sensor.bounds)
@@ -156,7 +164,9 @@ class Simulator:
                 deal, add = noise_stages(self.layout, readings, keys, *noise)
                 begin.append(deal)
                 sense.append(add)
-        drive = [kind.drive.stage(self._site(kind.name)) for kind in self.team]
+            begin += disturber.deaths()
+            sense += [*disturber.blindness(self.layout), *disturber.deaths()]
+            drive += [*disturber.motors(self.layout), kind.drive.stage(self._site(kind.name))]
         measure = [everyone.stage(_orient), *(part.stage(everyone) for part in task.parts())]
         phases = {
             "begin": begin,
@@ -181,8 +191,10 @@ class Simulator:
         return [call for name in names for call in self.calls[name]]
 
     def port(self, kind: str, name: Literal["observation", "action"]) -> Span:
-        """The observations or actions of one kind of robot."""
-        return self.groups[kind].field(name)
+        """Where a policy for one kind of robot reads its observations, or writes its actions."""
+        return (
+            self._disturbers[kind].commands if name == "action" else self.groups[kind].field(name)
+        )
 
     def view(self, columns: np.ndarray) -> View:
         """Episodes by attribute, from an array whose last axis is the rows."""
@@ -196,6 +208,10 @@ class Simulator:
         if isinstance(self.task, WalledTask):
             world.half_side = self.task.arena_size[seed % len(self.task.arena_size)] / 2
         self.task.place(world, np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(1,))))
+        if self.task.dead_share or self.task.stuck_share or self.task.blind_share:
+            faults = draw_faults(self.task, self.team, seed)
+            for disturber in self._disturbers.values():
+                disturber.set_faults(column, faults)
         if not np.isfinite(column[self._float_rows]).all():
             raise TaskCodeError(at_definition(self.task.place, "place() left a NaN or an infinity"))
         return column

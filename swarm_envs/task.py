@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from swarm_envs.disturbances import Disturbances
 from swarm_envs.drives import Wheels
-from swarm_envs.options import Options
 from swarm_envs.placement import check_room, scatter
 from swarm_envs.sensors import Proximity, WallSensor
 from swarm_envs.sensors.sectors import MAX_SECTORS
@@ -35,7 +35,7 @@ def lanewise(hook: _Hook) -> _Hook:
     return hook
 
 
-class Task(Options):
+class Task(Disturbances):
     """Options as fields, and these methods.
 
     `act`, `measure` and `score` are compiled, with any plain functions that they call. In them,
@@ -43,9 +43,6 @@ class Task(Options):
     """
 
     max_cycles: int = Field(1000, ge=1, le=10**8, description="Steps until an episode is truncated")
-    sensor_noise: float = Field(
-        0.0, ge=0, le=1e6, description="Amplitude of each sensor's offset and of its jitter"
-    )
 
     world_state: ClassVar[State] = {}
     robot_state: ClassVar[State] = {}
@@ -71,7 +68,7 @@ class Task(Options):
 
     @abstractmethod
     def place(self, world: World, rng: np.random.Generator) -> None:
-        """Set the start of an episode. Every field starts at 0, and every item present."""
+        """Set the start of an episode. Robots start alive, items present, and all else at 0."""
 
     def act(self, world: World, robot: Robot) -> None:
         """Compiled, for each robot once its drive has run: react to `robot.action`."""
@@ -89,6 +86,10 @@ class Task(Options):
         `world` is their final state, and `mean` has each world field's mean over the steps played.
         """
         return dict(vars(mean))
+
+    def score_scale(self) -> float:
+        """What to divide a return by, to compare swarms of different sizes."""
+        return 1.0
 
     def view(self, world: World) -> tuple[float, float, float, float]:
         """What a picture shows: left, bottom, right, top."""

@@ -24,7 +24,7 @@ POINT = struct("point", x=Kind.FLOAT, y=Kind.FLOAT)
 ITEM = Struct("item", POINT.fields).extended({"present": Kind.INT})
 ROBOT = Struct("robot", POINT.fields).extended(
     dict.fromkeys(("heading", "cos", "sin", "dx", "dy", "altitude", "radius"), Kind.FLOAT)
-    | dict.fromkeys(("index", "stream", "draws"), Kind.INT)
+    | dict.fromkeys(("index", "alive", "stream", "draws"), Kind.INT)
 )
 OBSTACLE = struct("obstacle", **dict.fromkeys(("x1", "y1", "x2", "y2", "radius"), Kind.FLOAT))
 WORLD = EPISODE.extended(
@@ -94,6 +94,16 @@ class Sensor(Part):
         """What to call its readings."""
         return type(self).__name__
 
+    @property
+    def blanks(self) -> list[float]:
+        """What it reads when it senses nothing, and so when it is blind."""
+        return [min(max(0.0, low), high) for low, high in self.bounds]
+
+    @property
+    def meanings(self) -> list[str]:
+        """What each reading says, with its units."""
+        return [self.label] * len(self.bounds)
+
 
 class Drive(Part):
     """Turns actions into a new `heading`, and the move `dx`, `dy` that the robot attempts."""
@@ -107,6 +117,15 @@ class Drive(Part):
     @abstractmethod
     def reach(self) -> float:
         """The longest move of one step, in metres."""
+
+    @property
+    def meanings(self) -> list[str]:
+        """What each action does, with its units."""
+        return list(self.actions)
+
+    def manual(self, ahead: float, turn: float, left: float, up: float) -> tuple[float, ...]:
+        """The action for a driver's wishes, each −1, 0 or 1."""
+        raise ValueError(f"{type(self).__name__} cannot be driven by hand: it lacks `manual`")
 
 
 @dataclass(frozen=True)
@@ -150,6 +169,15 @@ class Robots:
     def outputs(self) -> list[str]:
         """A name for each value of an action."""
         return [*self.drive.actions, *self.signals]
+
+    def describe(self) -> tuple[list[str], list[str]]:
+        """A line for each reading, and one for each value of an action."""
+        readings = [
+            f"{meaning}; from {low:g} to {high:g}"
+            for sensor in self.sensors
+            for meaning, (low, high) in zip(sensor.meanings, sensor.bounds, strict=True)
+        ]
+        return readings, [*self.drive.meanings, *(f"signal {name}" for name in self.signals)]
 
     @property
     def rest(self) -> list[float]:

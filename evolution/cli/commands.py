@@ -11,6 +11,10 @@ from evolution.cli import options as shared
 from evolution.cli.interrupts import Interrupts
 from evolution.cli.options import PATH, given
 from evolution.experiments.presets import preset_files
+from evolution.pretrained import pretrained_files
+
+_CONTROLLER = "DIR|FILE.json|NAME"
+_PRETRAINED = "\b\nPretrained controllers:\n  " + "\n  ".join(pretrained_files())
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -49,8 +53,8 @@ def run(
     click.echo(evolution.run(config, out=out, **settings | given(**options)))
 
 
-@cli.command()
-@click.argument("controller", metavar="DIR|FILE.json")
+@cli.command(epilog=_PRETRAINED)
+@click.argument("controller", metavar=_CONTROLLER)
 @click.option("--trials", type=int, help="Episodes to play.  [default: 100]")
 @shared.test_seed
 @shared.physics
@@ -61,15 +65,17 @@ def run(
 def evaluate(controller: str, settings: dict[str, Any], as_json: bool, **options: Any) -> None:
     """Score a controller on fresh trials.
 
-    Sensor noise and Genome Variations are off unless you set them.
+    Noise, Genome Variations and faults are off unless you set them.
     """
     scores = evolution.evaluate(controller, progress=True, **settings | given(**options))
     click.echo(json.dumps(scores.to_json()) if as_json else scores)
 
 
-@cli.command()
-@click.argument("controller", metavar="DIR|FILE.json")
+@cli.command(epilog=_PRETRAINED)
+@click.argument("controller", metavar=_CONTROLLER)
 @click.option("--video", type=PATH, metavar="OUT.gif|OUT.mp4", help="Record, with no window.")
+@click.option("--trajectory", type=PATH, metavar="OUT.csv", help="Save every pose of every step.")
+@click.option("--drive", metavar="AGENT", help="Steer one robot, such as robot_0, with the keys.")
 @click.option("--every", type=int, help="Steps to a video's frame.  [default: for 300 frames]")
 @click.option("--size", type=int, help="Side of the picture in pixels.  [default: 720]")
 @click.option("--sensors", is_flag=True, help="Draw the sectors that sense something.")
@@ -113,3 +119,35 @@ def study(interrupts: Interrupts, plan: str, settings: dict[str, Any], **options
 def report(folder: Path, **options: Any) -> None:
     """Write a page, tables and figures of a run or a study, finished or not."""
     click.echo(f"Wrote {evolution.report(folder, **given(**options))}")
+
+
+@cli.command(epilog=_PRETRAINED)
+@click.argument("controllers", metavar=f"{_CONTROLLER}|STUDY...", nargs=-1, required=True)
+@click.option(
+    "--out", type=PATH, default="robustness", help="The report's folder.  [default: robustness]"
+)
+@click.option("--only", metavar="SWEEP", multiple=True, help="Such as dead_share. May be repeated.")
+@click.option("--trials", type=int, help="Episodes at each level.  [default: 100]")
+@shared.test_seed
+@click.option("--physics", metavar="pymunk|compiled", help="[default: compiled]")
+@shared.settings
+@shared.workers
+@shared.imports
+def robustness(controllers: list[str], settings: dict[str, Any], **options: Any) -> None:
+    """Sweep noise, delay, faults, GV, swarm size and arena size, and report the curves.
+
+    A study's champions are grouped by treatment. Choose a sweep's levels with a setting such as
+    levels.dead_share=[0.1,0.5].
+    """
+    click.echo(evolution.robustness(*controllers, **settings | given(**options)))
+
+
+@cli.command(epilog=_PRETRAINED)
+@click.argument("controller", metavar=_CONTROLLER)
+@click.option("--out", type=PATH, metavar="FILE.c", required=True, help="The file to write.")
+@click.option("--prefix", help="Put before the names of its types and functions.")
+@shared.imports
+def export(controller: str, **options: Any) -> None:
+    """Write a controller as one C99 file, for a microcontroller."""
+    evolution.export(controller, **given(**options))
+    click.echo(f"Wrote {options['out']}")

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import PlainSerializer, PlainValidator, model_validator
 
 from evolution.settings import merged
+from swarm_envs.disturbances import Disturbances
 from swarm_envs.errors import unknown
 from swarm_envs.noise import Variation
 from swarm_envs.options import Options
@@ -15,7 +16,7 @@ from swarm_envs.registry import task_class, task_ids
 from swarm_envs.simulator import Physics, check_physics
 from swarm_envs.task import Task
 
-DISTURBANCES = {"sensor_noise": 0.0}
+DISTURBANCES = Disturbances().model_dump()
 """The task options that make training harder, each with the value that switches it off."""
 
 _log = logging.getLogger("evolution")
@@ -99,4 +100,9 @@ class Conditions(Options):
     def __str__(self) -> str:
         gv = f"{self.gv.fraction:g} of genes by up to {self.gv.magnitude:g}" if self.gv else "off"
         noise = self.task.instance.sensor_noise or "off"
-        return f"{self.task}, {self.task.physics} physics, sensor noise {noise}, GV {gv}"
+        others = "".join(
+            f", {name.replace('_', ' ')} {value:g}"
+            for name in DISTURBANCES
+            if name != "sensor_noise" and (value := getattr(self.task.instance, name))
+        )
+        return f"{self.task}, {self.task.physics} physics, sensor noise {noise}, GV {gv}{others}"

@@ -1,6 +1,7 @@
 """A team's networks with the task that they are for: a file, and a policy."""
 
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self, overload
@@ -12,6 +13,7 @@ from evolution.evaluation.conditions import Conditions, TaskChoice
 from evolution.files import StrPath, blaming, read_json, write_atomically
 from evolution.networks.ctrnn import Ctrnn
 from evolution.networks.neat_network import NeatNetwork
+from evolution.pretrained import pretrained_files
 from swarm_envs.errors import unknown
 from swarm_envs.noise import Variation
 from swarm_envs.options import Options, spelling
@@ -60,10 +62,19 @@ class Controller:
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        """Read a controller file, or a run folder's champion."""
-        path = Path(path)
-        if path.is_dir():
+        """Read a controller file, a run folder's champion, or else a pretrained one by name."""
+        name, path = os.fspath(path), Path(path)
+        if (path / CHAMPION).is_file():
             path /= CHAMPION
+        elif name == path.name and not path.exists() and path.suffix.lower() != ".json":
+            files = pretrained_files()
+            if spelling(name) not in files:
+                raise FileNotFoundError(
+                    unknown("file, folder or pretrained controller", name, files)
+                )
+            path = files[spelling(name)]
+        if path.is_dir():
+            raise FileNotFoundError(f"{path} has no {CHAMPION}; give the folder of one run")
         with blaming(path):
             return cls.from_json(read_json(path))
 

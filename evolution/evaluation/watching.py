@@ -3,7 +3,7 @@
 import base64
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,8 +14,10 @@ import numpy as np
 from evolution.algorithms.base import check_count
 from evolution.evaluation.conditions import Conditions
 from evolution.evaluation.controller import Controller
+from evolution.evaluation.driving import Driven
 from evolution.evaluation.policies import Policy, episode, make_env
 from evolution.evaluation.scores import subject_of_test
+from evolution.evaluation.trajectory import Trajectory
 from evolution.files import StrPath
 from swarm_envs.randomness import Purpose, trial_seeds
 from swarm_envs.rendering.options import FPS
@@ -33,9 +35,10 @@ class Episode:
     score: float
     steps: int
     video: Path | None
+    trajectory: Path | None
 
     def __repr__(self) -> str:
-        saved = f"\nSaved as {self.video}" if self.video else ""
+        saved = "".join(f"\nSaved as {path}" for path in (self.video, self.trajectory) if path)
         outcome = f"Trial {self.trial} scored {self.score:.2f} in {self.steps:,} steps"
         return f"{self.conditions}\n{outcome}{saved}"
 
@@ -53,6 +56,8 @@ def watch(
     /,
     *,
     video: StrPath | None = None,
+    trajectory: StrPath | None = None,
+    drive: str | None = None,
     trial: int = 0,
     seed: int = 0,
     physics: str | None = None,
@@ -65,6 +70,8 @@ def watch(
 
     Args:
         video: A `.gif` or `.mp4` file to record to, in place of the window.
+        trajectory: A `.csv` file for every robot's pose in every step. It needs no screen.
+        drive: An agent, such as "robot_0", to steer from the keyboard.
         every: Steps to a frame of the video; by default enough for 300 frames at most.
         size: The side of the picture, in pixels.
         sensors: Draw the sectors that sense something.
@@ -76,21 +83,34 @@ def watch(
     if every is None:
         every = math.ceil(conditions.task.instance.max_cycles / _VIDEO_FRAMES)
     check_count("every", every, least=1)
+    if video is not None and drive is not None:
+        raise ValueError("driving needs the window, so it cannot go with a video")
     mode = "human" if video is None else "rgb_array"
     env = make_env(conditions.task, render_mode=mode, render_size=size, show_sensors=sensors)
     with closing(env):
+        if drive is not None:
+            policy = Driven(policy, env, drive)
+        poses = None if trajectory is None else Trajectory(env, Path(trajectory))
+
+        def start() -> Iterator[float]:
+            playing = episode(env, policy, episode_seed)
+            return poses.follow(playing) if poses else playing
+
         if video is None:
-            rewards = _show(env, policy, episode_seed)
+            rewards = _show(env, start, optional=poses is not None and drive is None)
         else:
-            rewards = _record(env, policy, episode_seed, video, every)
-    return Episode(conditions, trial, sum(rewards), len(rewards), Path(video) if video else None)
+            rewards = _record(env, start, video, every)
+        if poses:
+            poses.save()
+    paths = (None if path is None else Path(path) for path in (video, trajectory))
+    return Episode(conditions, trial, sum(rewards), len(rewards), *paths)
 
 
-def _show(env: Any, policy: Policy, seed: int) -> list[float]:
+def _show(env: Any, start: Callable[[], Iterator[float]], *, optional: bool) -> list[float]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Nothing will be shown")
-        playing = episode(env, policy, seed)
-    if not env.window.visible:
+        playing = start()
+    if not (env.window.visible or optional):
         raise OSError("there is no screen to show a window on; record with --video OUT.gif")
     rewards = []
     for reward in playing:
@@ -102,13 +122,15 @@ def _show(env: Any, policy: Policy, seed: int) -> list[float]:
     return rewards
 
 
-def _record(env: Any, policy: Policy, seed: int, path: StrPath, every: int) -> list[float]:
+def _record(
+    env: Any, start: Callable[[], Iterator[float]], path: StrPath, every: int
+) -> list[float]:
     from swarm_envs.rendering.video import write_video  # slow to import
 
     rewards: list[float] = []
 
     def frames() -> Iterator[np.ndarray]:
-        playing = episode(env, policy, seed)
+        playing = start()
         yield env.render()
         for reward in playing:
             rewards.append(reward)

@@ -56,7 +56,7 @@ class Result:
                 f"It was picked for {self.selection_score:.2f} on {self.config.selection_trials:,} "
                 "trials, the run's highest such test, which is biased upward."
             )
-        lines.append(f"On {self.config.test_trials:,} fresh trials, without noise or GV:")
+        lines.append(f"On {self.config.test_trials:,} fresh trials, without noise, GV or faults:")
         lines += [f"  {name:9} {scores.headline()}" for name, scores in self.scores.items()]
         if self.folder:
             lines.append(f"Saved in {self.folder}")

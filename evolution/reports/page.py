@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from evolution.files import write_atomically
 from evolution.provenance import versions
 from evolution.reports.statistics import Mean
-from evolution.spreadsheets import csv_bytes
+from evolution.spreadsheets import csv_chunks
 from evolution.studies.names import slug
 from swarm_envs.rendering import palette
 
@@ -88,7 +88,7 @@ class Page:
         self._title = title
         self._parts: list[str] = []
         self._sections: list[str] = []
-        self._files: dict[str, bytes] = {}
+        self._files: dict[str, bytes | Iterable[bytes]] = {}
 
     def section(self, heading: str) -> None:
         self._parts.append(f'<h2 id="s{len(self._sections)}">{escape(heading)}</h2>')
@@ -117,14 +117,14 @@ class Page:
         """Show a figure, if there is one, and keep it as a PDF and an SVG for a paper."""
         if figure is None:
             return
-        stem = f"figures/{slug(name)}"
+        stem, drawn = f"figures/{slug(name)}", {}
         for kind, undated in (("svg", "Date"), ("pdf", "CreationDate")):
             data = io.BytesIO()
             figure.savefig(data, format=kind, dpi=200, metadata={undated: None})
-            self._files[f"{stem}.{kind}"] = data.getvalue()
+            self._files[f"{stem}.{kind}"] = drawn[kind] = data.getvalue()
             figure.set_layout_engine("none")  # laying it out is most of the work
         more = f" <code>{escape(stem)}.pdf</code>"
-        self._parts.append(_image(self._files[f"{stem}.svg"], "svg+xml", caption, more))
+        self._parts.append(_image(drawn["svg"], "svg+xml", caption, more))
 
     def animations(self, gifs: Iterable[tuple[str, bytes, str]]) -> None:
         """Show and keep each (name, GIF, caption)."""
@@ -136,7 +136,7 @@ class Page:
 
     def data(self, name: str, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
         """Keep a CSV file beside the page."""
-        self._files[f"{name}.csv"] = csv_bytes(columns, rows)
+        self._files[f"{name}.csv"] = csv_chunks(columns, rows)
 
     def write(self, folder: Path) -> Path:
         """Write all the files, and return the page's path."""

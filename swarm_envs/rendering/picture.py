@@ -40,7 +40,12 @@ class Picture:
         self.robot_colours = np.where(mask, colour, self.robot_colours).astype(object)
 
     def draw(
-        self, world: View, *, trails: np.ndarray | None = None, sensors: bool = False
+        self,
+        world: View,
+        *,
+        trails: np.ndarray | None = None,
+        sensors: bool = False,
+        marked: int | None = None,
     ) -> NDArray[np.uint8]:
         """A new RGB picture of one episode. `trails` are past positions, (robots, steps, 2)."""
         task, canvas = self._task, self.canvas
@@ -48,6 +53,7 @@ class Picture:
         canvas.begin(task.view(world))
         task.draw(world, self)
         colours = np.broadcast_to(np.asarray(self.robot_colours, str), len(world.robots))
+        colours = np.where(world.robots.alive, colours, palette.MUTED_TEXT)
         if sensors:
             draw_cones(canvas, self._team, world)
         if trails is not None:
@@ -55,6 +61,9 @@ class Picture:
         self._draw_walls(world)
         self._draw_items(world)
         self._draw_robots(world, colours)
+        if marked is not None:
+            robot = world.robots[marked]
+            canvas.ring(robot.x, robot.y, robot.radius + self._metres(8), palette.ITEM)
         canvas.caption(self.note, f"step {world.step}    score {world.total_reward:.2f}")
         return canvas.pixels()
 

@@ -42,7 +42,8 @@ class Viewer:
         sensors = window.sensors if window else options.show_sensors
         wanted = self._trail and (window.trails if window else options.show_trails)
         trails = np.array(self._trail).transpose(2, 0, 1) if wanted else None
-        return self._picture.draw(world, trails=trails, sensors=sensors)
+        marked = window.driven if window else None
+        return self._picture.draw(world, trails=trails, sensors=sensors, marked=marked)
 
     def play(self, world: View, last: bool) -> None:
         """Show this step in the window, and return when the next is due."""

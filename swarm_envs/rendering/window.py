@@ -20,6 +20,15 @@ _LONGEST_LAG = 0.25  # seconds of delay that playback will hurry to make up
 _POLL = 0.01  # seconds between looks at the keyboard while waiting
 _BAR = 28  # pixels
 _HINT = "space pause  ·  right step  ·  up/down speed  ·  s sensors  ·  t trails  ·  q quit"
+_DRIVING_HINT = (
+    "arrows drive  ·  a/d sideways  ·  r/f climb  ·  1-9 signals  ·  +/- speed  ·  q quit"
+)
+_AXES = (
+    (pygame.K_UP, pygame.K_DOWN),
+    (pygame.K_LEFT, pygame.K_RIGHT),
+    (pygame.K_a, pygame.K_d),
+    (pygame.K_r, pygame.K_f),
+)
 
 # SDL has one event queue, so whichever window reads it delivers to the others.
 _open: "weakref.WeakSet[Window]" = weakref.WeakSet()
@@ -32,6 +41,8 @@ class Window:
 
     Keys flip `sensors` and `trails`, which the caller's drawing should obey. `redraw` returns a
     new frame of the current step, and lets the picture follow those keys while paused.
+
+    While `driven` is a robot's index, the arrow keys are for `controls` alone.
 
     Without a screen there is one warning, `visible` is false, and nothing is shown or paced.
     """
@@ -52,6 +63,9 @@ class Window:
         self.speed = 1.0
         self.paused = False
         self.closed = False
+        self.driven: int | None = None
+        self._held: set[int] = set()
+        self._tapped: set[int] = set()
         self.visible = _start_display()
         self.wants_frame = self.visible
         self._window: pygame.Window | None = None
@@ -78,6 +92,12 @@ class Window:
         if self._window is not None:
             self._stale = True
             self._wait()
+
+    def controls(self, signals: int) -> tuple[list[float], list[float]]:
+        """(ahead, turn, left, up) and the signals, from the keys down since last asked."""
+        down, self._tapped = self._held | self._tapped, set()
+        axes = [float(plus in down) - float(minus in down) for plus, minus in _AXES]
+        return axes, [1.0 if k < 9 and pygame.K_1 + k in down else -1.0 for k in range(signals)]
 
     def close(self) -> None:
         """Remove the window. pygame stays up, because others may be using it."""
@@ -109,7 +129,7 @@ class Window:
         screen.blit(picture, place)
 
         bar = screen.fill(palette.GRID, (0, room.bottom, room.width, _BAR)).inflate(-24, 0)
-        hint = text_image(_HINT, 12, palette.MUTED_TEXT)
+        hint = text_image(_HINT if self.driven is None else _DRIVING_HINT, 12, palette.MUTED_TEXT)
         state = text_image(f"{'paused   ' * self.paused}{self.speed:g}×", 13, palette.TEXT)
         spare = (0, 0, max(bar.width - state.width - 12, 0), hint.height)
         screen.blit(hint, hint.get_rect(midleft=bar.midleft), spare)
@@ -146,6 +166,11 @@ class Window:
         )
 
     def _press(self, key: int, character: str) -> None:
+        if self.driven is not None:
+            self._held.add(key)
+            self._tapped.add(key)
+            if any(key in pair for pair in _AXES):
+                return
         if key == pygame.K_SPACE:
             self.paused, self._steps_asked = not self.paused, 0
         elif key == pygame.K_RIGHT and self.paused:
@@ -174,6 +199,8 @@ def _deliver_events() -> None:
                 window.close()
             elif event.type == pygame.KEYDOWN:
                 window._press(event.key, event.unicode)
+            elif event.type == pygame.KEYUP:
+                window._held.discard(event.key)
             elif event.type in (pygame.WINDOWEXPOSED, pygame.WINDOWSIZECHANGED):
                 window._dirty = True
 

@@ -30,6 +30,10 @@ class _Camera(Ring):
     ceiling: float
     """Above this altitude, nothing is seen."""
 
+    @property
+    def _reach(self) -> str:
+        return f"R = {math.tan(self.view_angle / 2):.4g} x altitude (0 above {self.ceiling:g} m)"
+
     def values(self) -> dict[str, float]:
         lens = {"slope": math.tan(self.view_angle / 2), "ceiling": float(self.ceiling)}
         return {**super().values(), **lens}
@@ -44,6 +48,13 @@ class DownwardCamera(_Camera):
 
     target_radius: float
     blind: float = 0.0
+
+    blank = 1.0
+
+    @property
+    def formula(self) -> str:
+        distance = f"max({self.blind:g} m, distance - {self.target_radius:g} m)"
+        return f"2s/R - 1 for the nearest with s = {distance} within {self._reach}, else 1"
 
     def values(self) -> dict[str, float]:
         sizes = {"target_radius": float(self.target_radius), "blind": float(self.blind)}
@@ -65,6 +76,10 @@ class UpwardCamera(_Camera, Presence):
     """
 
     target_struct = ROBOT
+
+    @property
+    def formula(self) -> str:
+        return f"1 if a flier's rim is within its {self._reach}, else -1"
 
     @staticmethod
     def in_view(me: Handle, robot: Handle, target: Handle, square: Value) -> Value:

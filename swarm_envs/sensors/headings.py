@@ -30,6 +30,11 @@ class NeighbourHeading(Sensor):
     def label(self) -> str:
         return "headings"
 
+    @property
+    def meanings(self) -> list[str]:
+        whose = f"the mean heading vector of the others within {self.range:g} m, 0 for none"
+        return [f"{axis} part of {whose}" for axis in ("forward", "leftward")]
+
     def stage(self, site: Site) -> Stage:
         others = site.group("robots").seen_as(ROBOT)
         search = site.search(others, self.range, few=96)

@@ -63,6 +63,14 @@ class Altimeter(Sensor):
     def label(self) -> str:
         return "altitude"
 
+    @property
+    def blanks(self) -> list[float]:
+        return [-1.0]
+
+    @property
+    def meanings(self) -> list[str]:
+        return [f"2 x altitude/({self.scale:g} m) - 1"]
+
     def stage(self, site: Site) -> Stage:
         source = site.robots.field("altitude")
         return _reporter(site, source, gain=2 / self.scale, shift=-1, low=-1, high=_FURTHEST)
@@ -83,6 +91,14 @@ class Homing(Sensor):
     @property
     def label(self) -> str:
         return "home"
+
+    @property
+    def meanings(self) -> list[str]:
+        home = f"the point ({self.x:g} m, {self.y:g} m)"
+        return [
+            f"2d/({self.scale:g} m) - 1, for the distance d from the robot's rim to {home}",
+            f"the bearing of {home}, anticlockwise from ahead, over 180 degrees",
+        ]
 
     def stage(self, site: Site) -> Stage:
         return site.stage(

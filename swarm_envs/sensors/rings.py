@@ -16,6 +16,7 @@ from swarm_envs.sensors.sectors import (
     TINY,
     check_sectors,
     clear,
+    describe_sectors,
     directions,
     distance_in,
     sorter,
@@ -46,6 +47,7 @@ class Ring(Sensor):
     only: str | None = None
 
     limits: ClassVar[tuple[float, float]] = (-1.0, 1.0)
+    blank: ClassVar[float] = 0.0
     target_struct: ClassVar[Struct] = POINT
 
     def __post_init__(self) -> None:
@@ -74,6 +76,19 @@ class Ring(Sensor):
     @property
     def label(self) -> str:
         return self.only or self.targets
+
+    @property
+    def blanks(self) -> list[float]:
+        return [self.blank] * self.sectors
+
+    @property
+    def formula(self) -> str:
+        """How a sector reads, in words."""
+        return "the nearest"
+
+    @property
+    def meanings(self) -> list[str]:
+        return describe_sectors(self.label, self.sectors, self.formula)
 
     def stage(self, site: Site) -> Stage:
         targets = site.group(self.targets)
@@ -130,6 +145,10 @@ class Proximity(Ring):
         if math.isinf(self.range):
             raise ValueError("Proximity needs a finite range")
 
+    @property
+    def formula(self) -> str:
+        return f"1 - d/({self.range:g} m) for the nearest centre at distance d, 0 for none"
+
     @staticmethod
     def reading(me: Handle, robot: Handle, distance: Value) -> Value:
         return maximum(1.0 - distance * me.per_range, 0.0)
@@ -138,6 +157,12 @@ class Proximity(Ring):
 @dataclass(frozen=True, kw_only=True)
 class Presence(Ring):
     """+1 for a sector with a target's centre in range, and −1 for the others."""
+
+    blank = -1.0
+
+    @property
+    def formula(self) -> str:
+        return f"1 if a centre is within {self.range:g} m, else -1"
 
     def values(self) -> dict[str, float]:
         return {"range": float(min(self.range, math.sqrt(NOTHING) / 2))}

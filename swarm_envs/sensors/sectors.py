@@ -97,3 +97,10 @@ def sorter(sectors: int) -> Callable[..., Any]:
             after = beyond
 
     return whole if sectors == 1 else odd if sectors % 2 else even
+
+
+def describe_sectors(label: str, sectors: int, formula: str) -> list[str]:
+    """What each reading of a ring means. Angles are anticlockwise from ahead."""
+    width = 360 / sectors
+    ends = (((k - 0.5) * width, (k + 0.5) * width) for k in range(sectors))
+    return [f"{label} at {start:.4g} to {end:.4g} degrees: {formula}" for start, end in ends]

@@ -16,6 +16,7 @@ from swarm_envs.sensors.sectors import (
     check_sectors,
     clear,
     closeness,
+    describe_sectors,
     directions,
     distance_in,
     keep,
@@ -45,6 +46,11 @@ class WallSensor(Sensor):
     @property
     def label(self) -> str:
         return "walls"
+
+    @property
+    def meanings(self) -> list[str]:
+        formula = f"1 - d/({self.range:g} m) for the nearest point at distance d, 0 for none"
+        return describe_sectors(self.label, self.sectors, formula)
 
     def stage(self, site: Site) -> Stage:
         if not site.walled:

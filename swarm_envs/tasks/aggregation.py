@@ -39,6 +39,9 @@ class Aggregation(WalledTask):
             world.aggregated_at = world.step
         return world.largest_cluster**2 / self.max_cycles
 
+    def score_scale(self) -> float:
+        return self.n_robots**2
+
     def summarise(self, world: World, mean: Any) -> dict[str, np.ndarray]:
         x, y = (axis / world.half_side[:, None] for axis in (world.robots.x, world.robots.y))
         return {

@@ -76,6 +76,8 @@ class Foraging(WalledTask):
         delivered = lights = 0
         for robot in world.robots:
             lights += robot.light
+            if not robot.alive:
+                continue
             if robot.carrying:
                 if robot.x * robot.x + robot.y * robot.y < self.nest_radius * self.nest_radius:
                     robot.carrying = 0
@@ -89,6 +91,9 @@ class Foraging(WalledTask):
         world.carriers -= delivered
         world.lights = lights
         return delivered
+
+    def score_scale(self) -> float:
+        return self.n_robots
 
     def summarise(self, world: World, mean: Any) -> dict[str, np.ndarray]:
         return {"carrying": mean.carriers / self.n_robots, "lit": mean.lights / self.n_robots}

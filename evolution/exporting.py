@@ -1,0 +1,115 @@
+"""A controller as one C99 file, which allocates nothing and needs only libm."""
+
+import re
+import textwrap
+from collections.abc import Iterable
+from pathlib import Path
+
+from evolution.evaluation.controller import Controller, SavedNetwork
+from evolution.files import StrPath, check_output, write_atomically
+from evolution.networks.c_source import c_source
+from evolution.provenance import versions
+from swarm_envs.world import STEP_SECONDS, Robots
+
+_KIND = """\
+#define {NAME}_INPUTS {inputs}
+#define {NAME}_OUTPUTS {outputs}
+
+typedef struct {{
+    float memory[{memory}];
+}} {name}_state;
+
+void {name}_reset({name}_state *state);
+void {name}_step({name}_state *state, const float in[{NAME}_INPUTS], float out[{NAME}_OUTPUTS]);
+
+#ifndef SWARM_EVO_DECLARATIONS_ONLY
+
+void {name}_reset({name}_state *state)
+{{
+    int k;
+    for (k = 0; k < {memory}; k++) state->memory[k] = 0.0f;
+}}
+
+void {name}_step({name}_state *state, const float in[{NAME}_INPUTS], float out[{NAME}_OUTPUTS])
+{{
+    float *m = state->memory;
+{step}
+}}
+
+#endif
+"""
+
+
+def export(
+    controller: Controller | StrPath, /, *, out: StrPath | None = None, prefix: str = ""
+) -> str:
+    """The C source of a controller, a controller file, a run's champion or a pretrained one.
+
+    Args:
+        out: A `.c` file to write it to.
+        prefix: Put before every name in it, so that several controllers can share a program.
+    """
+    if not re.fullmatch(r"([A-Za-z][A-Za-z0-9_]{0,40})?", prefix):
+        raise ValueError(
+            f"a prefix is a letter and up to 40 letters, digits or _, not {prefix!r:.60}"
+        )
+    if out is not None:
+        check_output(Path(out), ".c")
+    if not isinstance(controller, Controller):
+        controller = Controller.load(controller)
+    kinds = controller.task.instance.team()
+    names = [_identifier(f"{prefix.rstrip('_')}_{kind.name}") for kind in kinds]
+    if len({name.upper() for name in names}) < len(names):
+        raise ValueError(f"two kinds of robot would have one name in C: {', '.join(names)}")
+    paragraphs = [
+        f"A controller for {controller.task}, exported by swarm-evo {versions()['swarm-evo']}.",
+        "",
+        f"Give each robot a state of its own. Reset it once, then step it every {STEP_SECONDS:g} s "
+        "with that moment's readings: its memory counts steps, so the period matters. `in` and "
+        "`out` must not overlap. Angles are anticlockwise from ahead, and distances are from the "
+        "robot's centre.",
+        "",
+        "Compile this file, or include it in one other. Any further file includes it after "
+        "#define SWARM_EVO_DECLARATIONS_ONLY.",
+    ]
+    parts = [_comment(paragraphs), "#include <math.h>\n"]
+    parts += map(_kind, kinds, names, (controller.networks[kind.name] for kind in kinds))
+    source = "\n".join(parts)
+    if out is not None:
+        write_atomically(Path(out), source.encode())
+    return source
+
+
+def _identifier(name: str) -> str:
+    plain = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")
+    return plain if plain[:1].isalpha() else f"robot_{plain}"
+
+
+def _comment(paragraphs: Iterable[str]) -> str:
+    """Text that cannot end its comment: no star, backslash or trigraph is left in it."""
+    lines = []
+    for paragraph in paragraphs:
+        plain = re.sub(r"[^ -~]|[*\\?]", "_", paragraph)
+        lines += textwrap.wrap(plain, 96, subsequent_indent=" " * 8 * plain.startswith(" ")) or [""]
+    return "\n".join(["/*", *(f" * {line}".rstrip() for line in lines), " */", ""])
+
+
+def _kind(kind: Robots, name: str, network: SavedNetwork | None) -> str:
+    source, (readings, actions) = c_source(network, kind.rest), kind.describe()
+    about = [
+        f"{kind.name}, of radius {kind.radius:g} m, has {source.summary}.",
+        "",
+        *(f"  in[{k}] {line}" for k, line in enumerate(readings)),
+        "",
+        "Every output is from -1 to 1.",
+        "",
+        *(f"  out[{k}] {line}" for k, line in enumerate(actions)),
+    ]
+    return _comment(about) + _KIND.format(
+        name=name,
+        NAME=name.upper(),
+        inputs=len(readings),
+        outputs=len(actions),
+        memory=max(1, source.memory),
+        step="\n".join(f"    {line}" for line in source.step),
+    )

@@ -1,0 +1,1 @@
+"""How controllers bear what they were not evolved for."""

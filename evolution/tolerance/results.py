@@ -1,0 +1,163 @@
+"""What `robustness` found, and its report."""
+
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evolution.evaluation.conditions import Conditions
+from evolution.evaluation.controller import Controller
+from evolution.reports import comparisons, figures
+from evolution.reports.page import Page, mean_text, number
+from evolution.reports.statistics import Mean
+from evolution.tolerance.sweeps import Sweep
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """One controller, or the champions of a study's group."""
+
+    name: str
+    controllers: dict[str, Controller]
+    baseline: str | None = None
+    """The subject to compare it with."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Robustness:
+    subjects: list[Subject]
+    sweeps: list[Sweep]
+    scores: dict[tuple[str, str], np.ndarray]
+    """By subject's and sweep's name: returns as (controllers, levels, trials)."""
+    scales: dict[tuple[str, str], np.ndarray]
+    """Likewise, what each level's returns are divided by: 1 unless the swarm's size varies."""
+    conditions: Conditions
+    """The first subject's, before any sweep."""
+    page: Path | None = None
+
+    def units(self, subject: Subject, sweep: Sweep) -> np.ndarray:
+        """Normalised scores as (units, levels). A unit is a run, or a lone one's trial."""
+        scores = (
+            self.scores[subject.name, sweep.name] / self.scales[subject.name, sweep.name][:, None]
+        )
+        return scores.mean(axis=2) if len(scores) > 1 else scores[0].T
+
+    def kept(self, subject: Subject, sweep: Sweep) -> np.ndarray:
+        """Each controller's mean under a disturbance's levels, as a percentage of that without."""
+        means = self.scores[subject.name, sweep.name].mean(axis=2)
+        if means.shape[1] < 2 or (means[:, 0] <= 0).any():
+            return np.empty(0)
+        return 100 * means[:, 1:].mean(axis=1) / means[:, 0]
+
+    def _levels(self, sweep: Sweep) -> Iterator[tuple[Subject, list[Mean]]]:
+        for subject in self.subjects:
+            yield subject, [Mean.of(column) for column in self.units(subject, sweep).T]
+
+    def _title(self, sweep: Sweep) -> str:
+        scaled = any((self.scales[one.name, sweep.name] != 1).any() for one in self.subjects)
+        return f"{sweep.label} (score normalised)" if scaled else sweep.label
+
+    def __repr__(self) -> str:
+        trials = next(iter(self.scores.values())).shape[2]
+        lines = [f"{self.conditions}", f"Means of {trials:,} trials at each level:"]
+        names = [f"  {subject.name}" for subject in self.subjects]
+        width = max(map(len, [*names, *map(self._title, self.sweeps)]))
+        for sweep in self.sweeps:
+            lines.append(self._title(sweep).ljust(width) + "".join(f"{x:9g}" for x in sweep.levels))
+            for name, subject in zip(names, self.subjects, strict=True):
+                means = self.units(subject, sweep).mean(axis=0)
+                lines.append(name.ljust(width) + "".join(f"{number(x):>9}" for x in means))
+        return "\n".join(lines + [f"Wrote {self.page}"] * (self.page is not None))
+
+    def write(self, folder: Path) -> Path:
+        """Write the report, and return its page's path."""
+        page = Page("Robustness")
+        trials = next(iter(self.scores.values())).shape[2]
+        page.text(
+            f"{self.conditions}, apart from what is swept. Every controller plays the same "
+            f"{trials:,} test trials at each level. Intervals are 95% bootstrap intervals over the "
+            "runs of a study's group, and over the trials of a lone controller."
+        )
+        with figures.paper_style():
+            self._add_curves(page)
+        self._add_tolerance(page)
+        page.section("All levels")
+        rows = []
+        for sweep in self.sweeps:
+            found = list(self._levels(sweep))
+            cells = ([subject.name, *map(mean_text, means)] for subject, means in found)
+            page.table(["", *(f"{x:g}" for x in sweep.levels)], cells, self._title(sweep))
+            for subject, means in found:
+                unit = "run" if len(subject.controllers) > 1 else "trial"
+                for level, mean in zip(sweep.levels, means, strict=True):
+                    rows.append([subject.name, sweep.name, level, unit, *astuple(mean)])
+        page.data(
+            "summary", ["group", "sweep", "level", "unit", "n", "mean", "low", "high", "std"], rows
+        )
+        columns = ["group", "controller", "sweep", "level", "trial", "fitness", "normalised"]
+        page.data("trials", columns, self._trials())
+        return page.write(folder)
+
+    def _add_curves(self, page: Page) -> None:
+        page.section("Curves")
+
+        def lines(sweep: Sweep) -> dict[str, figures.Curve]:
+            x = np.array(sweep.levels)
+            return {one.name: figures.Curve(x, self.units(one, sweep)) for one in self.subjects}
+
+        disturbances = {one.label: lines(one) for one in self.sweeps if one.is_disturbance}
+        figure = figures.curves(disturbances, None, "fitness", most=4)
+        page.figure("disturbances", figure, "Mean fitness under each disturbance alone.")
+        for sweep in self.sweeps:
+            if not sweep.is_disturbance:
+                scaled = self._title(sweep) != sweep.label
+                y = "normalised fitness" if scaled else "fitness"
+                figure = figures.curves({"": lines(sweep)}, sweep.label, y)
+                how = ", divided by the task's scale for each size of swarm" * scaled
+                page.figure(sweep.name, figure, f"Mean fitness by {sweep.name}{how}.")
+
+    def _add_tolerance(self, page: Page) -> None:
+        if not (sweeps := [sweep for sweep in self.sweeps if sweep.is_disturbance]):
+            return
+        page.section("Tolerance")
+        kept = {
+            (one.name, sweep): self.kept(one, sweep) for one in self.subjects for sweep in sweeps
+        }
+        page.table(
+            ["", *(subject.name for subject in self.subjects)],
+            (
+                [sweep.label, *(mean_text(Mean.of(kept[one.name, sweep])) for one in self.subjects)]
+                for sweep in sweeps
+            ),
+            "The percentage of its undisturbed score that a controller keeps, as a mean over the "
+            "levels above 0. It is left out where that score is not positive.",
+        )
+        pairs = [(one.name, one.baseline) for one in self.subjects if one.baseline]
+        if pairs:
+            page.text(f"These compare the percentages kept, run by run. {comparisons.METHOD}")
+            rows = []
+            for sweep in sweeps:
+                family = (
+                    comparisons.Contrast(a, b, kept[a, sweep], kept[b, sweep]) for a, b in pairs
+                )
+                rows += [
+                    [sweep.name, *row]
+                    for row in comparisons.add_comparisons(page, family, sweep.label)
+                ]
+            page.data("comparisons", ["sweep", *comparisons.COLUMNS], rows)
+
+    def _trials(self) -> Iterator[list[Any]]:
+        for subject in self.subjects:
+            for sweep in self.sweeps:
+                scores, scales = (
+                    self.scores[subject.name, sweep.name],
+                    self.scales[subject.name, sweep.name],
+                )
+                for member, own in zip(subject.controllers, scores.tolist(), strict=True):
+                    for level, scale, trials in zip(
+                        sweep.levels, scales.tolist(), own, strict=True
+                    ):
+                        who = subject.name, member, sweep.name, level
+                        yield from ([*who, k, x, x / scale] for k, x in enumerate(trials))

@@ -1,0 +1,84 @@
+"""What `robustness` varies, and through which levels."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from evolution.evaluation.conditions import Conditions
+from evolution.files import blaming
+from evolution.settings import merged
+from swarm_envs.errors import unknown
+from swarm_envs.options import spelling
+from swarm_envs.task import WalledTask
+
+MAX_LEVELS = 100
+
+_DISTURBANCES: dict[str, tuple[str, tuple[float, ...]]] = {
+    "sensor_noise": ("sensor noise", (0.05, 0.1, 0.2, 0.3)),
+    "gv": ("GV, as fraction and magnitude", (0.125, 0.25, 0.5, 1)),
+    "motor_noise": ("motor noise", (0.1, 0.25, 0.5, 1)),
+    "motor_bias": ("motor bias", (0.025, 0.05, 0.1, 0.2)),
+    "action_delay": ("action delay, steps", (1, 2, 5, 10)),
+    "dead_share": ("share of robots dead", (0.1, 0.2, 0.3, 0.4)),
+    "stuck_share": ("share with a stuck motor", (0.1, 0.2, 0.3, 0.4)),
+    "blind_share": ("share with a blind sensor", (0.1, 0.2, 0.3, 0.4)),
+}
+
+
+@dataclass(frozen=True)
+class Sweep:
+    name: str
+    label: str
+    levels: tuple[float, ...]
+
+    @property
+    def is_disturbance(self) -> bool:
+        """Whether its first level, 0, is the absence of what it varies."""
+        return self.name in _DISTURBANCES
+
+    def at(self, base: Conditions, level: float) -> Conditions:
+        changes: dict[str, Any] = {f"task.{self.name}": level}
+        if self.name == "gv":
+            changes = {"gv": {"fraction": min(level, 1), "magnitude": level}}
+        return Conditions.create(merged(base.model_dump(mode="json"), changes))
+
+
+def _usual(base: Conditions) -> dict[str, Sweep]:
+    sweeps = [Sweep(name, label, (0, *levels)) for name, (label, levels) in _DISTURBANCES.items()]
+    if isinstance(task := base.task.instance, WalledTask):
+        counts = {max(1, round(task.n_robots * share / 3)) for share in (1, 2, 3, 5, 8)}
+        small, large = min(task.arena_size), max(task.arena_size)
+        sides = {small / 2, small, (small + large) / 2, large, 1.25 * large, 1.5 * large}
+        for sweep in (
+            Sweep("n_robots", "robots", (*counts,)),
+            Sweep("arena_size", "arena, m", (*sides,)),
+        ):
+            possible = []
+            for level in sorted(sweep.levels):
+                with suppress(ValueError):  # such as more robots than there is room for
+                    sweep.at(base, level)
+                    possible.append(level)
+            sweeps.append(Sweep(sweep.name, sweep.label, (*possible,)))
+    return {sweep.name: sweep for sweep in sweeps}
+
+
+def choose_sweeps(base: Conditions, only: Iterable[str], levels: Mapping[str, Any]) -> list[Sweep]:
+    """The usual sweeps with any `levels` in place of theirs; all of them, or `only` some."""
+    sweeps, options = _usual(base), base.task.options()
+
+    def known(name: str, names: Iterable[str]) -> str:
+        if (plain := spelling(name).replace("-", "_")) not in names:
+            raise ValueError(unknown("sweep", name, names))
+        return plain
+
+    for given, values in levels.items():
+        name = known(given, [*sweeps, *options])
+        with blaming(f"levels.{name}"):
+            values = list(values) if isinstance(values, Iterable) else [values]
+            if not 1 <= len(values) <= MAX_LEVELS or any(isinstance(v, str | bool) for v in values):
+                raise ValueError(f"give a list of 1 to {MAX_LEVELS} numbers")
+            sweep = sweeps.get(name, Sweep(name, name, ()))
+            chosen = {*map(float, values), *[0.0] * sweep.is_disturbance}
+            sweeps[name] = Sweep(name, sweep.label, (*sorted(chosen),))
+    return [sweeps[name] for name in dict.fromkeys(known(name, sweeps) for name in only) or sweeps]

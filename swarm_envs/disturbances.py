@@ -1,0 +1,167 @@
+"""What real robots suffer: imprecise and late motors, and faults. None is installed while off.
+
+Policies command, and a stage here turns those commands into the actions that drives and tasks see.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from swarm_envs.engine.handles import Handle
+from swarm_envs.engine.lanes import where
+from swarm_envs.engine.maths import clip
+from swarm_envs.engine.program import Stage
+from swarm_envs.engine.records import Kind, Layout, Span
+from swarm_envs.engine.threads import mine
+from swarm_envs.options import Options
+from swarm_envs.randomness import FAULT_STREAM, MOTOR_STREAM, fork, signed
+from swarm_envs.world import Robots
+
+MAX_DELAY = 100
+
+# A robot's fault: none, death, stuck motor k as _STUCK + k, or blind sensor k as _BLIND − k.
+_DEAD, _STUCK, _BLIND = 1, 2, -1
+
+
+class Disturbances(Options):
+    """The options that every task has for making its robots less than perfect."""
+
+    sensor_noise: float = Field(
+        0.0, ge=0, le=1e6, description="Amplitude of each sensor's offset and of its jitter"
+    )
+    motor_noise: float = Field(
+        0.0, ge=0, le=2, description="Each step, each motor's action moves by up to this much"
+    )
+    motor_bias: float = Field(
+        0.0, ge=0, le=2, description="For a whole episode, each motor's action is off by up to this"
+    )
+    action_delay: int = Field(
+        0, ge=0, le=MAX_DELAY, description="Steps until an action takes effect"
+    )
+    dead_share: float = Field(0.0, ge=0, le=1, description="Share of the robots that stop for good")
+    stuck_share: float = Field(0.0, ge=0, le=1, description="Share of them with one motor at rest")
+    blind_share: float = Field(
+        0.0, ge=0, le=1, description="Share of them with one sensor that senses nothing"
+    )
+    fault_step: int = Field(0, ge=0, le=10**8, description="Steps played before the faults set in")
+
+    @model_validator(mode="after")
+    def _one_fault_each(self) -> Self:
+        if self.dead_share + self.stuck_share + self.blind_share > 1 + 1e-9:
+            raise ValueError("dead_share, stuck_share and blind_share cannot add up to more than 1")
+        return self
+
+
+def draw_faults(options: Disturbances, team: Sequence[Robots], seed: int) -> np.ndarray:
+    """Each robot's fault. Those that a smaller share strikes, a larger one strikes too."""
+    sizes = [(len(kind.drive.actions), len(kind.sensors)) for kind in team]
+    motors, sensors = np.repeat(sizes, [kind.count for kind in team], axis=0).T
+    rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(FAULT_STREAM,)))
+    # One fraction added to all ranks rounds a share of the robots up or down without bias.
+    places = rng.permutation(len(motors)) + rng.uniform(1e-6, 1 - 1e-6)
+    ends = np.cumsum([options.dead_share, options.stuck_share, options.blind_share]) * len(motors)
+    faults = [_DEAD, _STUCK + rng.integers(motors), _BLIND - rng.integers(sensors)]
+    return np.select([places < end for end in ends], faults).astype(np.int32)
+
+
+class Disturber:
+    """The memory and the stages that disturb one kind of robot.
+
+    Attributes:
+        commands: Where a policy writes its actions.
+    """
+
+    def __init__(
+        self, options: Disturbances, kind: Robots, robots: Span, first_robot: int, layout: Layout
+    ) -> None:
+        self._options, self._kind, self._robots, self._first = options, kind, robots, first_robot
+        stopping = options.dead_share or options.stuck_share
+        self._moves = stopping or options.motor_noise or options.motor_bias or options.action_delay
+        self.commands = robots.field("action")
+        if self._moves:  # a robot's newest command comes first, and its oldest last
+            width = len(kind.outputs) * (1 + options.action_delay)
+            self.commands = layout.add(Kind.ROWS, kind.count, width)
+        self._faults = layout.add(Kind.INT, kind.count * bool(self._moves or options.blind_share))
+
+    def fill_queue(self, column: np.ndarray) -> None:
+        """Have robots rest until their first action takes effect."""
+        if delay := self._options.action_delay:
+            self.commands.of(column, self.commands.stride)[...] = np.tile(
+                self._kind.rest, 1 + delay
+            )
+
+    def set_faults(self, column: np.ndarray, faults: np.ndarray) -> None:
+        """Take this kind's part of all robots' faults."""
+        own = faults[self._first : self._first + self._kind.count]
+        self._faults.of(column, 1).view(np.int32)[:, 0] = own
+
+    def _stage(self, function: Callable[..., None], **values: float | Span) -> list[Stage]:
+        onset = self._options.fault_step
+        return [Stage(function, {"faults": self._faults, "onset": onset, **values})]
+
+    def deaths(self) -> list[Stage]:
+        """Keeps `robot.alive`."""
+        dying = self._options.dead_share
+        return self._stage(_die, alive=self._robots.field("alive")) if dying else []
+
+    def blindness(self, layout: Layout) -> list[Stage]:
+        """Blanks readings, once they are complete."""
+        if not self._options.blind_share:
+            return []
+        sensors = self._kind.sensors
+        owners = [_BLIND - k for k, sensor in enumerate(sensors) for _ in sensor.bounds]
+        return self._stage(
+            _blind,
+            readings=self._robots.field("observation"),
+            blanks=layout.add_floats([blank for sensor in sensors for blank in sensor.blanks]),
+            owners=layout.add_indexes(np.array(owners)),
+        )
+
+    def motors(self, layout: Layout) -> list[Stage]:
+        """Turns commands into actions."""
+        if not self._moves:
+            return []
+        options, kind = self._options, self._kind
+        return self._stage(
+            _actuate,
+            commands=self.commands,
+            actions=self._robots.field("action"),
+            rest=layout.add_floats(kind.rest),
+            motors=len(kind.drive.actions),
+            oldest=options.action_delay * len(kind.outputs),
+            noise=float(options.motor_noise),
+            bias=float(options.motor_bias),
+            first_robot=self._first,
+        )
+
+
+def _die(me: Handle, world: Handle) -> None:
+    for robot in mine(len(me.faults)):
+        dead = (me.faults[robot] == _DEAD) & (world.step >= me.onset)
+        me.alive[robot] = where(dead, 0, me.alive[robot])
+
+
+def _blind(me: Handle, world: Handle) -> None:
+    for robot in mine(len(me.faults)):
+        fault, readings = where(world.step >= me.onset, me.faults[robot], 0), me.readings[robot]
+        for k in range(len(me.blanks)):
+            readings[k] = where(fault == me.owners[k], me.blanks[k], readings[k])
+
+
+def _actuate(me: Handle, world: Handle) -> None:
+    outputs, stream = len(me.rest), fork(world.key, MOTOR_STREAM)
+    for robot in mine(len(me.faults)):
+        commands, actions = me.commands[robot], me.actions[robot]
+        fault = where(world.step >= me.onset, me.faults[robot], 0)
+        own = fork(stream, me.first_robot + robot)
+        for k in range(outputs):
+            action, still = commands[me.oldest + k], fault == _DEAD
+            if k < me.motors:
+                key = fork(own, k)
+                error = me.bias * signed(key) + me.noise * signed(fork(key, world.step))
+                action, still = clip(action + error, -1.0, 1.0), still | (fault == _STUCK + k)
+            actions[k] = where(still, me.rest[k], action)
+        for k in range(me.oldest - 1, -1, -1):
+            commands[outputs + k] = commands[k]
