@@ -2,39 +2,53 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from evolution.evaluation.conditions import Conditions
 from evolution.evaluation.scores import TEST_SEED, Scores
 from evolution.experiments.checkpoint import read_checkpoint, write_checkpoint
 from evolution.experiments.config import Config
+from evolution.experiments.folder import ELSEWHERE, claim
 from evolution.experiments.saved import CHECKPOINT, SavedRun, reading
-from evolution.files import StrPath, write_atomically
+from evolution.files import MAX_TOML_BYTES, StrPath, read_bytes, write_atomically
 from evolution.individuals import as_measures
 from evolution.studies.loading import load_study
 from evolution.studies.names import slug
 from evolution.studies.plan import Group, Plan
 
 PLAN = "study.toml"
-RUNS = "runs"
+_HEADER = b"# Written by `swarm-evo study`, which keeps it up to date.\n"
 _TESTS = "tests.zip"
 
 
 def is_study(path: StrPath) -> bool:
-    return Path(path, PLAN).is_file() and Path(path, RUNS).is_dir()
+    return Path(path, PLAN).is_file()
 
 
 def read_plan(folder: Path) -> Plan:
     return load_study(folder / PLAN)
 
 
+@contextmanager
+def claim_study(folder: Path) -> Iterator[None]:
+    """As `claim`, but a `study.toml` that a user wrote does not make a folder a study's."""
+    if is_study(folder) and _HEADER.strip() not in read_bytes(folder / PLAN, MAX_TOML_BYTES):
+        raise FileExistsError(f"{folder} has a {PLAN} of your own in it; {ELSEWHERE}")
+    with claim(folder, PLAN):
+        yield
+
+
 def write_plan(folder: Path, plan: Plan) -> None:
-    (folder / RUNS).mkdir(exist_ok=True)
-    write_atomically(folder / PLAN, plan.to_toml().encode())
+    text = _HEADER + plan.to_toml().encode()
+    if len(text) > MAX_TOML_BYTES:
+        raise ValueError(f"written out, the study is over {MAX_TOML_BYTES >> 10} KiB; use sweeps")
+    write_atomically(folder / PLAN, text)
 
 
 def run_path(folder: Path, group: Group, seed: int) -> Path:
-    return folder / RUNS / slug(group.name) / f"seed-{seed}"
+    return folder / "runs" / slug(group.name) / f"seed-{seed}"
 
 
 def saved_run(path: Path) -> SavedRun | None:

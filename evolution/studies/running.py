@@ -12,11 +12,11 @@ from typing import Any
 from evolution.evaluation.evaluator import Evaluator
 from evolution.evaluation.remote.cluster import executor_of
 from evolution.evaluation.remote.shipping import Shipment
-from evolution.experiments.folder import ELSEWHERE, claim, obstacle
+from evolution.experiments.folder import ELSEWHERE, obstacle
 from evolution.files import StrPath
 from evolution.progress import progress_bar
 from evolution.studies.estimate import Work, estimate
-from evolution.studies.folder import RUNS, Tests, run_path, saved_run, write_plan
+from evolution.studies.folder import Tests, claim_study, run_path, saved_run, write_plan
 from evolution.studies.jobs import Job
 from evolution.studies.loading import PlanSource, load_study
 from evolution.studies.plan import Plan
@@ -64,7 +64,7 @@ def study(
         cores = workers or core_count()
         if dry_run or folder is None:
             return estimate(loaded, _work_left(loaded, folder), cores, device, shared)
-        stack.enter_context(claim(folder, RUNS))
+        stack.enter_context(claim_study(folder))
         works = _work_left(loaded, folder)
         write_plan(folder, loaded)
         placement = {"device": device, "cluster": cluster, "executor": executor}

@@ -63,6 +63,13 @@ class Own(WalledTask):
 CROWDED = {"arena_size": 1.2, "max_cycles": 12}
 CASES = {
     "aggregation": ("SwarmAggregation-v0", {**CROWDED, "sensor_noise": 0.1}, ctrnn),
+    "disturbances": (
+        "SwarmAggregation-v0",
+        CROWDED
+        | dict.fromkeys(("motor_noise", "motor_bias", "dead_share", "stuck_share"), 0.2)
+        | {"blind_share": 0.2, "action_delay": 2, "fault_step": 3},
+        ctrnn,
+    ),
     "many robots and obstacles": (
         "SwarmAggregation-v0",
         {"n_robots": 100, "arena_size": 2.5, "obstacles": [(0, 0, 0.2)], "max_cycles": 8},

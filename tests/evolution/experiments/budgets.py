@@ -19,6 +19,11 @@ COLLECTION = {
     "test_trials": 2,
     "task": {"max_cycles": 150},
 }
+STUDY = AGGREGATION | {
+    "seeds": 2,
+    "treatments": {"plain": {}, "noisy": {"task": {"sensor_noise": 0.1}}},
+    "tests": {"calm": {}, "dead": {"task": {"dead_share": 0.5}}},
+}
 
 
 def untimed(rows):

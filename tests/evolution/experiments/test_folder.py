@@ -17,6 +17,7 @@ from evolution.experiments import pictures, running
 from evolution.experiments.checkpoint import read_checkpoint, write_checkpoint
 from evolution.experiments.experiment import Experiment
 from evolution.provenance import code_hash
+from swarm_envs import register, scatter
 from swarm_envs.tasks.aggregation import Aggregation
 from tests.evolution.experiments.budgets import AGGREGATION, COLLECTION, contents, outcome
 
@@ -170,6 +171,30 @@ def test_edited_task_code_is_refused_but_an_edited_picture_is_not(tmp_path, monk
     monkeypatch.setattr(Aggregation, "score", lambda self, world: 1.0)
     with pytest.raises(FileExistsError, match="other code"):
         run(AGGREGATION, tmp_path, generations=6)
+
+
+def test_a_run_of_an_earlier_release_resumes_unless_its_own_task_changed(tmp_path, monkeypatch):
+    def define(worth):
+        class Mine(Aggregation):
+            def place(self, world, rng):
+                scatter(world, world.robots, rng, radius=worth)
+
+        register("Mine-v0")(Mine)
+
+    define(0.05)
+    for task in ("SwarmAggregation-v0", "Mine-v0"):
+        run(AGGREGATION, tmp_path / task, **{"task.id": task})
+        saved = read_checkpoint(tmp_path / task / "checkpoint.zip")
+        saved["versions"][-1]["swarm-evo"], saved["task_code"] = "0.0.1", "another simulator"
+        del saved["config"]["task.dead_share"]
+        write_checkpoint(tmp_path / task / "checkpoint.zip", saved)
+    assert len(run(AGGREGATION, tmp_path / "SwarmAggregation-v0", generations=5).log) == 5
+    define(0.06)
+    with pytest.raises(FileExistsError, match="other code"):
+        run(AGGREGATION, tmp_path / task, generations=5, **{"task.id": task})
+    define(0.05)
+    monkeypatch.setattr(scatter, "__defaults__", ("as a later release has it",))
+    assert len(run(AGGREGATION, tmp_path / task, generations=5, **{"task.id": task}).log) == 5
 
 
 def test_the_code_hash_follows_what_a_method_calls():

@@ -1,0 +1,14 @@
+import gymnasium
+import pettingzoo
+import pytest
+
+from swarm_envs import registry
+
+
+@pytest.fixture(autouse=True)
+def forgotten_tasks():
+    before = registry.task_ids()
+    yield
+    for task_id in set(registry.task_ids()) - set(before):
+        del registry._tasks[task_id], gymnasium.registry[task_id]
+        del pettingzoo.aec_registry[task_id], pettingzoo.parallel_registry[task_id]

@@ -1,0 +1,115 @@
+import csv
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.spatial.distance import pdist
+
+import evolution
+from tests.evolution.experiments.budgets import AGGREGATION, COLLECTION, STUDY
+
+HOSTILE = "=cmd|'/c x'!A1 <script>alert(1)</script> $\\frac$ \"../../up\" é"
+
+
+class Html(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.texts = set(), [], []
+        self.feed(path.read_text("utf-8"))
+        self.text = "|".join(self.texts)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def rows(page, name):
+    with (page.parent / f"{name}.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def files(folder):
+    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_study_with_hostile_names_and_an_unfinished_run(tmp_path):
+    plan = STUDY | {"title": HOSTILE, "treatments": {"plain": {}, HOSTILE: {"samples": 1}}}
+    folder = tmp_path / "a" / "b" / "out"
+    study = evolution.study(plan, out=folder, seeds=3, workers=1, progress=False)
+    late = study.runs[2]
+    for file in late.path.iterdir():
+        file.unlink()
+    evolution.run(late.group.with_seed(2), generations=2, out=late.path, progress=False)
+    (study.runs[0].path / "log.csv").write_text("saved;over;by;a;spreadsheet")
+
+    page = evolution.report(folder)
+    html = Html(page)
+    assert all(name.startswith("a/b/out/") for name in files(tmp_path))
+    assert "script" not in html.tags
+    assert HOSTILE in html.texts
+    assert all(link.startswith(("data:", "#")) for link in html.links)
+    assert "5 of 6 runs are finished" in html.text
+    assert "too few runs for any of these to be significant" in html.text
+
+    summary = {(row["group"], row["test"]): row for row in rows(page, "summary")}
+    means = [run.tests["dead"].mean for run in study.runs[:2]]
+    assert float(summary["plain", "dead"]["mean"]) == pytest.approx(np.mean(means))
+    assert (summary["plain", "dead"]["runs"], summary[f"'{HOSTILE}", "calm"]["runs"]) == ("2", "3")
+    assert [(r["n"], r["baseline_n"]) for r in rows(page, "comparisons")] == [("3", "2")] * 2
+    assert (len(rows(page, "trials")), len(rows(page, "generations"))) == (5 * 2 * 2, 5 * 4 + 2)
+    for name in ("matrix", "scores", "learning", "behaviour"):
+        assert (page.parent / "figures" / f"{name}.pdf").read_bytes().startswith(b"%PDF")
+    with Image.open(page.parent / "animations" / "plain.gif") as animation:
+        assert animation.n_frames > 10
+
+
+def test_a_single_run_and_a_folder_that_is_not_ours(tmp_path):
+    result = evolution.run(AGGREGATION, out=tmp_path / "run", progress=False)
+    page = evolution.report(tmp_path / "run", animations=False)
+    found = {row["test"]: float(row["fitness"]) for row in rows(page, "scores")}
+    assert found == {physics: scores.mean for physics, scores in result.scores.items()}
+    assert "over trials" in Html(page).text
+    with pytest.raises(FileExistsError, match="no report's"):
+        evolution.report(tmp_path / "run", out=tmp_path)
+    with pytest.raises(FileNotFoundError, match="has neither"):
+        evolution.report(tmp_path)
+
+
+def small(budget, **more):
+    return {key: value for key, value in budget.items() if key != "base"} | more
+
+
+def test_the_first_papers_figures(tmp_path):
+    budget = small(
+        AGGREGATION, seeds=1, generations=1, test_physics="compiled", only=["NF", "GV-25"]
+    )
+    budget["task"] = budget["task"] | {"arena_size": [8, 0.6]}
+    study = evolution.study("genome-variations", out=tmp_path, workers=1, progress=False, **budget)
+    page = evolution.report(study, animations=False)
+    names = {f"figures/{name}.pdf" for name in ("figure-1", "figure-3", "time-to-aggregate")}
+    assert names <= files(page.parent)
+    steps = study.runs[0].tests["NF"].measures["time_to_aggregate"]
+    assert steps[0] == 60 > steps[1]
+    texts = Html(page).texts
+    assert float(texts[texts.index("about 1,700") - 1]) == steps[1]
+
+
+def test_the_second_papers_tables(tmp_path):
+    budget = small(COLLECTION, seeds=2, only=["Base", "NInc"], test_physics="compiled")
+    budget |= {f"treatments.{name}.sweep.task.variant": ["fix-sep"] for name in budget["only"]}
+    study = evolution.study(
+        "heterogeneous-coevolution", out=tmp_path, workers=1, progress=False, **budget
+    )
+    page = evolution.report(study, animations=False)
+    explored = []
+    for run in study.runs[:2]:
+        with (run.path / "behaviours.csv").open() as file:
+            explored.append(pdist(np.array([*csv.reader(file)])[1:, 3:].astype(float)).mean())
+    text = Html(page).text
+    assert f"{np.mean(explored):.2f} ± {np.std(explored, ddof=1):.2f} [0.44 ± 0.14]" in text
+    assert "|fix-sep|0 of 2 [12 of 30]|– [70.6%]|2 of 2 [10 of 30]|" in text
+    assert {"figures/figure-2-left.pdf", "figures/figure-3-right.svg"} <= files(page.parent)

@@ -1,0 +1,146 @@
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import tomli_w
+from filelock import FileLock
+
+import evolution
+from evolution.studies import jobs
+from evolution.studies.workers import in_processes
+from swarm_envs import register
+from swarm_envs.tasks.aggregation import Aggregation
+from tests.evolution.experiments.budgets import AGGREGATION, STUDY, outcome
+
+
+def study(out, plan=STUDY, **given):
+    return evolution.study(plan, out=out, progress=False, **{"workers": 1} | given)
+
+
+def results(study):
+    return {
+        (run.group.name, run.seed): (
+            outcome(run.path),
+            {k: [*s.scores] for k, s in run.tests.items()},
+        )
+        for run in study.runs
+    }
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    return study(tmp_path_factory.mktemp("study"))
+
+
+def test_a_run_of_a_study_is_that_run_alone_and_its_tests_are_evaluates(unbroken, tmp_path):
+    alone = evolution.run(
+        AGGREGATION, out=tmp_path, seed=1, progress=False, **{"task.sensor_noise": 0.1}
+    )
+    run = unbroken.runs[-1]
+    assert (run.group.name, run.seed, outcome(run.path)) == ("noisy", 1, outcome(tmp_path))
+    assert run.tests["calm"].mean == alone.score
+    assert (
+        run.tests["dead"].mean
+        == evolution.evaluate(run.path, trials=2, task={"dead_share": 0.5}).mean
+    )
+    assert list(run.log["best"]) == alone.log.select("best")
+    assert "4 of 4 runs are finished" in repr(unbroken)
+
+
+def test_extending_equals_an_unbroken_study_and_repeats_nothing(unbroken, tmp_path, monkeypatch):
+    study(tmp_path, seeds=1, generations=2, only="plain")
+    assert results(study(tmp_path)) == results(unbroken)
+    for name in ("run", "play_test"):
+        monkeypatch.setattr(jobs, name, None)
+    again = study(tmp_path, tmp_path / "study.toml")
+    assert (results(again), again.failures) == (results(unbroken), {})
+
+
+def test_another_experiment_is_refused_before_anything_changes(unbroken, tmp_path):
+    before = (unbroken.folder / "study.toml").read_bytes()
+    with pytest.raises(FileExistsError, match="a different run, in which samples is 2, not 3"):
+        study(unbroken.folder, samples=3, seeds=3)
+    assert (unbroken.folder / "study.toml").read_bytes() == before
+    (tmp_path / "runs").mkdir()
+    (tmp_path / "study.toml").write_text("# mine")
+    with pytest.raises(FileExistsError, match="of your own"):
+        study(tmp_path)
+    assert (tmp_path / "study.toml").read_text() == "# mine"
+
+
+def test_a_damaged_run_fails_alone(unbroken, tmp_path):
+    first = study(tmp_path, seeds=1).runs[0].path
+    (first / "checkpoint.zip").write_bytes(b"PK")
+    result = study(tmp_path)
+    assert list(result.failures) == [first]
+    assert "damaged" in repr(result)
+    assert len(result.runs) == 3
+    assert results(result).items() <= results(unbroken).items()
+
+
+def test_an_executor_changes_no_result(unbroken, tmp_path):
+    with ThreadPoolExecutor(2) as pool:
+        assert results(study(tmp_path, executor=pool, workers=2)) == results(unbroken)
+
+
+def test_a_notebooks_task_reaches_the_workers_and_a_crash_takes_one_run(tmp_path):
+    home = os.getpid()
+
+    @register("Crashing-v0")
+    class Crashing(Aggregation):
+        def place(self, world, rng):
+            print("what a task prints is no message")
+            if self.sensor_noise and os.getpid() != home:
+                os._exit(7)
+            super().place(world, rng)
+
+    result = study(tmp_path, workers=2, seeds=1, **{"task.id": "Crashing-v0"})
+    assert [(run.group.name, len(run.tests)) for run in result.runs] == [("plain", 2)]
+    assert list(result.failures.values()) == ["its process died with status 7"]
+
+
+def test_a_killed_study_leaves_no_worker_behind_and_resumes(tmp_path):
+    (tmp_path / "plan.toml").write_text(tomli_w.dumps(STUDY))
+    command = [
+        "study",
+        "plan.toml",
+        "--out",
+        "out",
+        "--workers",
+        "2",
+        "--set",
+        "generations=100000",
+    ]
+    folders = [tmp_path / "out" / "runs" / name / "seed-0" for name in ("plain", "noisy")]
+    with subprocess.Popen([sys.executable, "-m", "evolution", *command], cwd=tmp_path) as process:
+        try:
+            while not all((folder / "log.csv").exists() for folder in folders):
+                assert process.poll() is None
+                time.sleep(0.01)
+        finally:
+            process.kill()
+    for folder in folders:
+        FileLock(folder / ".lock", timeout=60).acquire().lock.release()
+    begun = evolution.read_study(tmp_path / "out").runs
+    size = {"seeds": 1, "generations": max(len(run.log["best"]) for run in begun) + 1}
+    assert not any(run.finished for run in begun)
+    assert results(study(tmp_path / "out", **size)) == results(study(tmp_path / "whole", **size))
+
+
+def test_calls_go_on_after_a_process_dies():
+    told = dict(in_processes([print, sys.exit, print], 1))
+    assert list(told) == [1]
+    assert isinstance(told[1], ChildProcessError)
+
+
+def test_a_dry_run_counts_what_is_left_and_writes_nothing(unbroken, tmp_path):
+    fresh = study(tmp_path / "new", dry_run=True)
+    assert not (tmp_path / "new").exists()
+    assert fresh.steps == sum(run.log["steps"].sum() for run in unbroken.runs)
+    assert (fresh.runs, fresh.generations, fresh.test_trials) == (4, 16, 4 * 3 * 2)
+    assert "Estimated time on 1 core" in repr(fresh)
+    assert study(unbroken.folder, dry_run=True, generations=6).generations == 4 * 2
+    assert "Nothing is left" in repr(study(unbroken.folder, dry_run=True))

@@ -1,0 +1,76 @@
+import csv
+
+import numpy as np
+import pytest
+
+import evolution
+from evolution.networks.ctrnn import Ctrnn
+from tests.evolution.experiments.budgets import STUDY
+
+TASK = {"max_cycles": 60, "n_robots": 6, "arena_size": 1.5}
+
+
+@pytest.fixture(scope="module")
+def swarm():
+    network = Ctrnn(np.random.default_rng(0).normal(0, 1, 87))
+    return evolution.Controller("SwarmAggregation-v0", {"robot": network}, TASK | {"motor_bias": 1})
+
+
+def robustness(*controllers, **given):
+    return evolution.robustness(*controllers, trials=4, progress=False, **given)
+
+
+def test_every_level_is_what_evaluate_gives_and_sizes_are_normalised(swarm):
+    result = robustness(swarm)
+    assert len(result.sweeps) == 10
+    for sweep in result.sweeps:
+        level = sweep.levels[-1]
+        settings = {f"task.{sweep.name}": level}
+        if sweep.name == "gv":
+            settings = {"gv": {"fraction": level, "magnitude": level}}
+        expected = evolution.evaluate(swarm, trials=4, physics="compiled", **settings).scores
+        scale = level**2 if sweep.name == "n_robots" else 1
+        assert result.units(result.subjects[0], sweep)[:, -1] == pytest.approx(expected / scale)
+    assert "robots (score normalised)" in repr(result)
+
+
+def test_a_study_is_grouped_by_treatment_and_compared_by_runs(swarm, tmp_path):
+    study = evolution.study(STUDY, out=tmp_path / "study", workers=1, progress=False)
+    levels = {"dead_share": [0.5], "max_speed": [0.05, 0.2]}
+    result = robustness(study.folder, swarm, out=tmp_path / "page", only=levels, levels=levels)
+    assert [(s.name, len(s.controllers)) for s in result.subjects] == [
+        ("plain", 2),
+        ("noisy", 2),
+        ("controller", 1),
+    ]
+    with (tmp_path / "page" / "summary.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert {(row["unit"], row["n"]) for row in rows} == {("run", "2"), ("trial", "4")}
+    assert len(rows) == 3 * 4
+    means = result.scores["noisy", "dead_share"].mean(axis=2)
+    kept = result.kept(result.subjects[1], result.sweeps[0])
+    assert kept == pytest.approx(100 * means[:, 1] / means[:, 0])
+    assert "too few runs" in result.page.read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"only": "dead"}, "unknown sweep 'dead'"),
+        ({"levels": {"dead_share": [2]}}, "sweep of dead_share: task.dead_share"),
+        ({"levels": {"dead_share": ["x"]}}, "levels.dead_share: give a list"),
+        ({"levels": {"robot_sectors": [8]}}, "changes the robots' sensors"),
+        ({"levels": 3}, "levels is a table"),
+    ],
+)
+def test_bad_arguments(swarm, given, message):
+    with pytest.raises(ValueError, match=message):
+        robustness(swarm, **given)
+
+
+def test_tasks_are_not_mixed_and_one_without_walls_has_no_sizes(swarm):
+    idle = evolution.Controller("AerialGroundCollection-v0", {"ground": None, "aerial": None})
+    with pytest.raises(ValueError, match="different tasks"):
+        robustness(swarm, idle)
+    with pytest.raises(ValueError, match="unknown sweep 'n_robots'"):
+        robustness(idle, only=["n_robots"])
