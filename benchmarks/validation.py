@@ -3,20 +3,24 @@
 import math
 import multiprocessing
 import sys
+import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import click
+import gymnasium
 import numpy as np
 
 import evolution
+from benchmarks.timing import peak_megabytes
 from evolution.evaluation.conditions import Conditions
 from evolution.evaluation.evaluator import Evaluator
 from swarm_envs.randomness import Purpose, trial_seeds
 from swarm_envs.rollout import core_count
 
 TOLERANCE, STANDARD_ERRORS = 0.03, 3
-SOLVED, SOLVED_SHARE = 5, 0.9
+RESETS, GENERATIONS = 100_000, 2_000
+MOST_GROWTH = 10  # MB, which is room for a few copies of the logs
 _SEEDS_A_JOB = 48
 
 
@@ -93,31 +97,54 @@ def agreement(paths: tuple[Path, ...], trials: int) -> None:
     )
 
 
-def _coevolve(seed: int, generations: int) -> tuple[float, float]:
-    settings = {"seed": seed, "generations": generations, "task.variant": "fix-tog"}
-    result = evolution.run("collection-base", workers=1, progress=False, **settings)
-    return result.selection_score, result.score
+def _peaks_over_resets(physics: str) -> list[float | None]:
+    env, peaks = gymnasium.make("SwarmAggregation-v0", physics=physics), []
+    for count in range(1, RESETS + 1):
+        env.reset()
+        env.step(np.ones((15, 2)))
+        if count in (RESETS // 10, RESETS):
+            peaks.append(peak_megabytes())
+    return peaks
+
+
+def _peaks_over_generations(preset: str) -> list[float | None]:
+    peaks = []
+
+    def note(row: dict[str, float]) -> None:
+        if row["generation"] + 1 in (GENERATIONS // 10, GENERATIONS):
+            peaks.append(peak_megabytes())
+
+    small = {"population": 20, "samples": 2, "test_trials": 1, "task.max_cycles": 100}
+    with tempfile.TemporaryDirectory() as out:
+        evolution.run(preset, out=out, generations=GENERATIONS, progress=note, **small)
+    return peaks
 
 
 @main.command()
-@click.option("--runs", type=click.IntRange(1), default=10, show_default=True)
-@click.option("--generations", type=click.IntRange(1), default=250, show_default=True)
-def ccea(runs: int, generations: int) -> None:
-    """Evolve `collection-base` on fix-tog with seeds 0, 1 and so on."""
-    click.echo("| Seed | Selection score | Fresh trials on pymunk |\n|---|---|---|")
-    scores = []
-    with _pool() as pool:
-        for seed, pair in enumerate(pool.map(_coevolve, range(runs), [generations] * runs)):
-            scores.append(pair)
-            click.echo(f"| {seed} | {pair[0]:.2f} | {pair[1]:.2f} |")
-    selected, fresh = (np.array(scores) > SOLVED).sum(axis=0)
-    needed = math.ceil(SOLVED_SHARE * runs)
-    # The selection score is the paper's figure, but it is biased upward.
-    _conclude(
-        fresh >= needed,
-        f"{needed} of {runs} runs must score above {SOLVED} on fresh trials, and {fresh} did "
-        f"({selected} by selection score)",
-    )
+def memory() -> None:
+    """Watch the peak memory of many resets, and of long runs of small generations."""
+    cases = {
+        f"{RESETS:,} resets on pymunk": (_peaks_over_resets, "pymunk"),
+        f"{RESETS:,} resets on the compiled physics": (_peaks_over_resets, "compiled"),
+        f"{GENERATIONS:,} generations of `aggregation-gv-25`": (
+            _peaks_over_generations,
+            "aggregation-gv-25",
+        ),
+        f"{GENERATIONS:,} generations of `collection-ns`": (
+            _peaks_over_generations,
+            "collection-ns",
+        ),
+    }
+    click.echo("| | Peak MB after a tenth | At the end |\n|---|---|---|")
+    growth = []
+    for name, (case, argument) in cases.items():
+        with _pool() as pool:  # a process of its own, with a peak of its own
+            early, late = pool.submit(case, argument).result()
+        if early is None or late is None:
+            raise click.ClickException("this system does not tell a process's peak memory")
+        click.echo(f"| {name} | {early:.1f} | {late:.1f} |")
+        growth.append(late - early)
+    _conclude(max(growth) < MOST_GROWTH, f"none may grow by {MOST_GROWTH} MB")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from swarm_envs.engine.handles import Handle
@@ -62,7 +63,7 @@ def draw_faults(options: Disturbances, team: Sequence[Robots], seed: int) -> np.
     # One fraction added to all ranks rounds a share of the robots up or down without bias.
     places = rng.permutation(len(motors)) + rng.uniform(1e-6, 1 - 1e-6)
     ends = np.cumsum([options.dead_share, options.stuck_share, options.blind_share]) * len(motors)
-    faults = [_DEAD, _STUCK + rng.integers(motors), _BLIND - rng.integers(sensors)]
+    faults: list[ArrayLike] = [_DEAD, _STUCK + rng.integers(motors), _BLIND - rng.integers(sensors)]
     return np.select([places < end for end in ends], faults).astype(np.int32)
 
 

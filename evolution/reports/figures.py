@@ -97,6 +97,8 @@ def curves(
         whole = not any((curve.x % 1).any() for curve in lines.values())
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5], integer=whole))
         axes.grid()
+    if all(curve.values.min() >= 0 for lines in panels.values() for curve in lines.values()):
+        all_axes[0].set_ylim(bottom=0)
     figure = _figure(all_axes, x or "", y)
     for axes in all_axes if x is None else ():
         axes.set(xlabel=axes.get_title(), title="")
@@ -137,7 +139,7 @@ def boxes(
                 axes.plot(place + spread, values, "o", color=colour, markersize=2.5)
         labels = [_wrapped(name, 24) for name in samples]
         room = 95 / min(most, len(panels)) / len(labels)
-        slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+        slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
         axes.set_xticks(range(len(labels)), labels, **slant if max(map(len, labels)) > room else {})
         axes.grid(axis="y")
     return _figure(all_axes, "", y)
@@ -148,9 +150,10 @@ def matrix(values: np.ndarray, rows: list[str], columns: list[str], label: str) 
     if np.isnan(values).all():
         return None
     (axes,) = _panels([""], min(30, 0.9 + 0.3 * len(rows)))
+    low, high = np.nanmin(values), np.nanmax(values)
     image = axes.pcolormesh(values, cmap="cividis", edgecolors="white", linewidth=1)
     for (row, column), value in np.ndenumerate(values if values.size <= 400 else values[:0]):
-        colour = "white" if image.norm(value) < 0.55 else "black"
+        colour = "white" if value - low <= 0.55 * (high - low) else "black"
         axes.text(column + 0.5, row + 0.5, number(value), ha="center", va="center", color=colour)
     axes.set_yticks(np.arange(len(rows)) + 0.5, [_wrapped(name, 36) for name in rows])
     labels = [_wrapped(name, 24) for name in columns]
@@ -171,7 +174,9 @@ def clouds(panels: Mapping[str, np.ndarray], x: str, y: str, colour: str) -> Fig
     last = max(1, *(points[:, 2].max() for points in panels.values()))
     for axes, points in zip(all_axes, panels.values(), strict=False):
         style: dict[str, Any] = {"s": 3 if len(points) > 500 else 12, "lw": 0, "rasterized": True}
-        dots = axes.scatter(*points.T[:2], c=points[:, 2], vmin=0, vmax=last, alpha=0.6, **style)
+        across, up, shade = points.T
+        dots = axes.scatter(across, up, c=shade, vmin=0, vmax=last, alpha=0.6, **style)
+        axes.tick_params(labelbottom=True)
     figure = _figure(all_axes, x, y)
     figure.colorbar(dots, ax=all_axes, label=colour, aspect=40, ticks=MaxNLocator(integer=True))
     return figure

@@ -43,6 +43,8 @@ _TABLE_4 = {
 }
 
 Figure = Callable[[Record], float]
+_Key = tuple[str, str]
+"""A method and a variant."""
 
 
 def _score(run: Record) -> float:
@@ -89,7 +91,7 @@ class _Analysis:
         runs = [run for variant in variants for run in self.runs("Base", variant)]
         return [r for r in runs if _score(r) > _SUCCESS], [r for r in runs if _score(r) < _FAILURE]
 
-    def figure(self, index: int, about: str, panels: dict[str, dict[str, tuple[str, str]]]) -> None:
+    def figure(self, index: int, about: str, panels: dict[str, dict[str, _Key]]) -> None:
         shown = {
             title: {name: self.groups[key] for name, key in keys.items() if key in self.groups}
             for title, keys in panels.items()
@@ -163,13 +165,13 @@ class _Analysis:
         )
 
     def claims(self) -> None:
-        def between(figure: Figure, pairs: list[tuple[tuple[str, str], tuple[str, str]]]) -> Any:
-            return [
-                Contrast(*map(", ".join, pair), *(_values(self.runs(*k), figure) for k in pair))
-                for pair in pairs
-            ]
+        def between(figure: Figure, pairs: list[tuple[_Key, _Key]]) -> list[Contrast]:
+            def sample(key: _Key) -> np.ndarray:
+                return _values(self.runs(*key), figure)
 
-        def methods(one: str, *others: str) -> list[tuple[tuple[str, str], tuple[str, str]]]:
+            return [Contrast(", ".join(a), ", ".join(b), sample(a), sample(b)) for a, b in pairs]
+
+        def methods(one: str, *others: str) -> list[tuple[_Key, _Key]]:
             return [((one, variant), (other, variant)) for other in others for variant in _VARIANTS]
 
         def outcome(figure: Figure) -> list[Contrast]:

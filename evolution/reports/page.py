@@ -34,7 +34,7 @@ footer {{ margin-top: 3rem }} .wide, pre {{ overflow-x: auto }}
 table {{ border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums }}
 th, td {{ padding: .25rem .7rem; border-bottom: 1px solid {palette.GRID}; text-align: right;
   overflow-wrap: normal }}
-td {{ white-space: nowrap }} thead th {{ border-color: {palette.WALL}; vertical-align: bottom }}
+thead th {{ border-color: {palette.WALL}; vertical-align: bottom }}
 tr > :first-child {{ text-align: left }}
 .warning {{ border-left: 4px solid {palette.HIGHLIGHT}; background: #fdf6e6; padding: .5rem 1rem }}
 .gallery {{ display: flex; flex-wrap: wrap; gap: 1rem }}
@@ -55,7 +55,7 @@ def interval(mean: float, low: float, high: float) -> str:
     if math.isnan(low):
         return number(mean)
     places = len(number(max(abs(low), abs(high)) or 1).partition(".")[2])
-    return f"{mean:,.{places}f} ({low:,.{places}f} to {high:,.{places}f})"
+    return f"{mean:,.{places}f} ({low:,.{places}f}\xa0to\xa0{high:,.{places}f})"
 
 
 def mean_text(mean: Mean) -> str:

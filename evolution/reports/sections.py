@@ -131,12 +131,11 @@ def behaviour(page: Page, study: Study) -> None:
     names = study.plan.groups[0].config.behaviour
     if len(everyone := behaviours_of(study.runs, ["fitness", *names])) < 2 or not names:
         return
-    # The first measure goes with the one that repeats it least.
-    centred = everyone - everyone.mean(axis=0)
-    lengths = np.linalg.norm(centred, axis=0)
-    overlap = np.abs(centred.T @ centred[:, 1]) / np.maximum(lengths, 1e-300)
-    other = np.where(lengths > 0, overlap, np.inf)[2:].argmin() + 1 if len(names) > 1 else None
-    axes = ["fitness" if other is None else names[other], names[0], "generation"]
+    # The first measure goes with the one that varies most apart from it.
+    first, others = everyone[:, 1], everyone[:, 2:]
+    known = np.column_stack([first, np.ones(len(first))])
+    rest = (others - known @ np.linalg.lstsq(known, others)[0]).std(axis=0)
+    axes = [names[1 + rest.argmax()] if len(rest) else "fitness", names[0], "generation"]
     panels = {
         group.name: behaviours_of(study.runs_of(group, finished=False), axes)
         for group in study.plan.groups
@@ -173,5 +172,7 @@ def _animations(study: Study) -> Iterator[tuple[str, bytes, str]]:
                 **conditions.model_dump(mode="json"),
             )
             state = "" if tested else ", unfinished"
-            caption = f"{group.name}: seed {run.seed}{state}, trial {trial}, {number(shown.score)}"
+            caption = (
+                f"{group.name}: seed {run.seed}{state}. Trial {trial} scores {shown.score:.4g}."
+            )
             yield group.name, video.read_bytes(), caption

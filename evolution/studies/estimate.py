@@ -106,9 +106,9 @@ def _size(conditions: Conditions) -> int:
 def _steps(config: Config, generations: int) -> int:
     """The most that a run's first generations simulate."""
     total = generations * config.selection_trials * config.task.instance.max_cycles
-    for index, (conditions, samples) in enumerate(config.training()):
-        lasts = (config.active_stages() or [None])[index]
-        own = min(generations, (lasts and lasts.generations) or generations)
+    lengths = [stage.generations for stage in config.active_stages()] or [None]
+    for length, (conditions, samples) in zip(lengths, config.training(), strict=True):
+        own = min(generations, length or generations)
         total += own * config.teams * samples * conditions.task.instance.max_cycles
         generations -= own
     return total

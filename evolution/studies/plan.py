@@ -4,6 +4,7 @@ import functools
 import itertools
 import json
 import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
@@ -39,10 +40,13 @@ class Group:
 
     @functools.cached_property
     def point(self) -> str:
-        """The swept values, as in `variant=var-sep`, and empty without a sweep."""
+        """The swept values, as in `var-sep, n_robots=5`, and empty without a sweep."""
         ends = [key.rpartition(".")[2] for key in self.swept]
         keys = ends if len(set(ends)) == len(ends) else self.swept
-        return ", ".join(map("{}={}".format, keys, map(_text, self.swept.values())))
+        return ", ".join(
+            str(value) if re.match(r"[a-z]", str(value)) else f"{key}={_text(value)}"
+            for key, value in zip(keys, self.swept.values(), strict=True)
+        )
 
     @property
     def name(self) -> str:

@@ -11,7 +11,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from typing import IO, Any
 
@@ -79,7 +79,7 @@ class _Worker:
             self._process.stdin.close()
 
 
-def in_processes(calls: Sequence[Call], processes: int) -> Iterator[tuple[int, Any]]:
+def in_processes(calls: Sequence[Call], processes: int) -> Generator[tuple[int, Any], None, None]:
     """Make the calls, and yield each one's number with what it tells, or a ChildProcessError."""
     inbox: queue.SimpleQueue[tuple[_Worker, Any]] = queue.SimpleQueue()
     waiting, busy = list(enumerate(calls))[::-1], set[_Worker]()

@@ -36,9 +36,9 @@ def test_the_presets_are_the_papers_at_full_size():
 def test_a_group_is_compared_with_the_baseline_at_its_own_point():
     plan = load_study("heterogeneous-coevolution")
     against = {g.name: (b := plan.baseline_of(g)) and b.name for g in plan.groups}
-    assert against["Inc, variant=var-sep"] == "Base, variant=var-sep"
-    assert against["Base, variant=var-sep"] == "Base, variant=fix-tog"
-    assert against["Base, variant=fix-tog"] is None
+    assert against["Inc, var-sep"] == "Base, var-sep"
+    assert against["Base, var-sep"] == "Base, fix-tog"
+    assert against["Base, fix-tog"] is None
 
 
 def test_settings_win_over_treatments_which_win_over_common_keys():

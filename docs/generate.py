@@ -1,0 +1,150 @@
+"""Rewrites the parts of the manual that come from the code: `python docs/generate.py`."""
+
+import importlib
+import inspect
+import itertools
+import re
+from pathlib import Path
+
+import gymnasium
+
+import evolution
+import swarm_envs
+from evolution.pretrained import pretrained_files
+from swarm_envs.disturbances import Disturbances
+from swarm_envs.options import Options
+
+DOCS = Path(__file__).parent
+PART = re.compile(r"(<!-- generated: (\w+) ?(.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+
+
+def option_table(kind, names):
+    def shown(value):
+        return f"{value:.4g}" if isinstance(value, float) else f"`{value!r}`"
+
+    def meaning(name):
+        fields = (getattr(base, "model_fields", {}).get(name) for base in kind.__mro__)
+        return next((field.description for field in fields if field and field.description), "")
+
+    rows = ([f"`{name}`", shown(kind.model_fields[name].default), meaning(name)] for name in names)
+    return table(["Option", "Default", "Meaning"], rows)
+
+
+def disturbances(_):
+    return option_table(Disturbances, Disturbances.model_fields)
+
+
+def numbered(lines):
+    """A row for each run of lines that differ only in their sector."""
+    plain = (re.sub(r" at \S+ to \S+ degrees", " by sector", line) for line in lines)
+    first = 0
+    for line, run in itertools.groupby(plain):
+        last = first + len(list(run)) - 1
+        yield f"{first}–{last}" if last > first else first, line
+        first = last + 1
+
+
+def task(task_id):
+    kind, env = swarm_envs.task_class(task_id), gymnasium.make(task_id)
+    parts = [
+        f"`{task_id}`. {inspect.getdoc(kind)}\n",
+        "## Spaces\n",
+        f"With the default options, Gymnasium's observations are {env.observation_space.shape} and "
+        f"its actions {env.action_space.shape}. The info has "
+        f"{' and '.join(f'`{name}`' for name in kind.info)}.\n",
+    ]
+    for robots in kind().team():
+        last = f" to `{robots.name}_{robots.count - 1}`" * (robots.count > 1)
+        readings, actions = robots.describe()
+        parts += [
+            f"### `{robots.name}_0`{last}\n",
+            table(["Observation", "Meaning"], numbered(readings)),
+            table(["Action", "Meaning"], numbered(actions)),
+        ]
+    own = [name for name in kind.model_fields if name not in Disturbances.model_fields]
+    parts += ["## Options\n", option_table(kind, own)]
+    return "\n".join([*parts, "It has the [disturbances](../robustness.md#disturbances) too.\n"])
+
+
+def pretrained(_):
+    rows = []
+    for name in pretrained_files():
+        controller = evolution.Controller.load(name)
+        test, origin = controller.provenance["test"], controller.provenance
+        score = f"{test['pymunk']:.4g} ± {test['standard_error']:.2g}"
+        rows.append([f"`{name}`", score, origin["generation"] + 1, origin["best_of"]])
+    return table(["Name", "Mean return", "From generation", "Best of runs"], rows)
+
+
+class Shown(str):
+    """Text that a signature shows as it is."""
+
+    __repr__ = str.__str__
+
+
+def signature(name, value):
+    bare = []
+    for one in inspect.signature(value).parameters.values():
+        named = callable(one.default) and one.default is not one.empty
+        default = Shown(one.default.__name__) if named else one.default
+        if one.name not in ("self", "cls"):
+            bare.append(one.replace(annotation=one.empty, default=default))
+    return f"{name}{inspect.Signature(bare)}"
+
+
+def summary(value):
+    """The docstring, with its lists of arguments as Markdown's."""
+    text = inspect.cleandoc(value.__doc__ or "")
+    text = "" if text.startswith(f"{value.__name__}(") else text  # which `dataclass` wrote
+    text = re.sub(r"^(Args|Attributes):\n", "", text, flags=re.MULTILINE)
+    return re.sub(r"^    (\w+): ", r"- `\1`: ", text, flags=re.MULTILINE).replace(
+        "\n        ", "\n  "
+    )
+
+
+def entry(name, value):
+    if not inspect.isfunction(value) and not inspect.isclass(value):
+        return ""
+    if inspect.isclass(value) and issubclass(value, Options):
+        head = f"{name}(**options)"
+    else:
+        head = signature(name, value)
+    lines = [
+        f"### {name}\n",
+        f"`{head}`\n",
+        *filter(None, [summary(value) and f"{summary(value)}\n"]),
+    ]
+    members = []
+    for own, member in vars(value).items() if inspect.isclass(value) else ():
+        function = getattr(member, "fget", getattr(member, "__func__", member))
+        if own[0] != "_" and inspect.isfunction(function) and function.__doc__:
+            call = own if isinstance(member, property) else signature(own, function)
+            members.append(f"- `{call}`: {function.__doc__.splitlines()[0]}\n")
+    return "\n".join([*lines, *filter(None, ["".join(members)])])
+
+
+def api(module_and_names):
+    path, *names = module_and_names.split()
+    module = importlib.import_module(path)
+    entries = (entry(name, getattr(module, name)) for name in names or module.__all__)
+    return "\n".join(filter(None, entries))
+
+
+def pages():
+    """Each page, as it should be."""
+    makers = {maker.__name__: maker for maker in (task, disturbances, pretrained, api)}
+
+    def filled(match):
+        return f"{match[1]}\n{makers[match[2]](match[3])}\n{match[4]}"
+
+    return {path: PART.sub(filled, path.read_text("utf-8")) for path in DOCS.rglob("*.md")}
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, "utf-8", newline="\n")

@@ -1,0 +1,41 @@
+"""Short forms of `python -m benchmarks.validation memory`."""
+
+import gc
+import sys
+
+import gymnasium
+import numpy as np
+import pytest
+
+import evolution
+import swarm_envs  # noqa: F401
+from tests.evolution.experiments.budgets import AGGREGATION, COLLECTION
+from tests.scenes import both_physics
+
+
+def blocks():
+    gc.collect()
+    return sys.getallocatedblocks()
+
+
+@both_physics
+def test_resets_leave_nothing_behind(physics):
+    env, counts = gymnasium.make("SwarmAggregation-v0", physics=physics, dead_share=0.2), []
+    for _ in range(3):
+        for _ in range(400):
+            env.reset()
+            env.step(np.ones((15, 2)))
+        counts.append(blocks())
+    assert counts[2] - counts[1] < 200
+
+
+@pytest.mark.parametrize("budget", [AGGREGATION, COLLECTION | {"novelty": True}])
+def test_generations_leave_nothing_behind(budget, tmp_path):
+    counts = []
+
+    def note(row):
+        if row["generation"] in (99, 249):
+            counts.append(blocks())
+
+    evolution.run(budget, generations=250, out=tmp_path, workers=1, progress=note)
+    assert counts[1] - counts[0] < 600
