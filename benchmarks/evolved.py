@@ -1,19 +1,17 @@
 """Evolved populations, which jam together and so cost more to simulate than random ones."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import evolution
-from evolution.experiments.checkpoint import read_checkpoint
-from evolution.experiments.folder import CHECKPOINT
+from evolution.experiments.saved import SavedRun
 from evolution.individuals import State
 from swarm_envs.rollout import Team
 
 
 def saved_state(folder: str) -> State:
-    return read_checkpoint(Path(folder, CHECKPOINT))["state"]
+    return SavedRun(folder).checkpoint["state"]
 
 
 def evolve(folder: str, preset: str, settings: dict[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """Whole runs, timed by their own logs."""
 
 import tempfile
+from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -37,8 +38,7 @@ def extend(
     if config.novelty:
         state["evolution"]["scoring"] = _full_archive(config, state)
     with tempfile.TemporaryDirectory() as copy:
-        with RunFolder(copy, config) as folder:
-            folder.save(state)
+        RunFolder(Path(copy), config).save(state)
         log = evolution.run(config, out=copy, workers=workers, progress=False).log
     steps, seconds, means = np.array(log.select("steps", "seconds", "mean"))[:, first:]
     steps, seconds = (column.reshape(repeats, block).sum(axis=1) for column in (steps, seconds))

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from evolution.evaluation.controller import Controller, SavedNetwork
-from evolution.files import StrPath, check_output, write_atomically
+from evolution.files import StrPath, write_atomically
 from evolution.networks.c_source import c_source
 from evolution.provenance import versions
+from swarm_envs.files import check_output
 from swarm_envs.world import STEP_SECONDS, Robots
 
 _KIND = """\

@@ -3,20 +3,18 @@
 import json
 import os
 import re
-import time
 import tomllib
-import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from swarm_envs.files import replacing
 
 StrPath = str | os.PathLike[str]
 
 MAX_JSON_BYTES = 8 << 20
 MAX_TOML_BYTES = 256 << 10
-DRAFT = re.compile(r"\.[0-9a-f]{32}\.part")
-"""The name of a file that is still being written."""
 
 _ENDLESS_KEY = re.compile(r"(?:\.[^.,\n]+){200}")  # tomllib takes quadratic time over these
 
@@ -63,37 +61,13 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise ValueError(f"it is cut off or is not TOML ({error})") from None
 
 
-def check_output(path: Path, suffix: str) -> None:
-    """Refuse, before any work is done, a file that is not of a kind or cannot be written."""
-    if path.suffix.lower() != suffix:
-        raise ValueError(f"cannot write {path}: its name must end in {suffix}")
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: there is no folder {path.parent}")
-    if path.is_dir():
-        raise IsADirectoryError(f"cannot write {path}: it is a folder")
+def check_format(found: object, known: int) -> None:
+    """Refuse a file of a later format, before any of its other keys can confuse the message."""
+    if isinstance(found, int) and found > known:
+        raise ValueError(f"it has format {found}, and this swarm-evo reads {known}; upgrade it")
 
 
 def write_atomically(path: Path, data: bytes | Iterable[bytes]) -> None:
     """Replace a file. Whatever happens, it holds either all of `data` or what it held before."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        with draft.open("wb") as file:
-            file.writelines([data] if isinstance(data, bytes) else data)
-            file.flush()
-            os.fsync(file.fileno())
-        _replace(draft, path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
-
-
-def _replace(draft: Path, path: Path) -> None:
-    # Windows refuses while a reader, such as a virus scanner, has either file open for a moment.
-    for pause in (0.01, 0.04, 0.2):
-        with suppress(PermissionError):
-            draft.replace(path)
-            return
-        time.sleep(pause)
-    draft.replace(path)
+    with replacing(path) as draft, draft.open("wb") as file:
+        file.writelines([data] if isinstance(data, bytes) else data)

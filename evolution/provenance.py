@@ -11,7 +11,7 @@ import evolution
 import swarm_envs
 from swarm_envs.engine.fingerprint import fingerprint, is_library
 from swarm_envs.options import Options
-from swarm_envs.task import Task
+from swarm_envs.task import Task, all_parts
 
 _PACKAGES = ("swarm-evo", "numpy", "numba", "deap", "pymunk", "gymnasium", "pettingzoo")
 _DRAWING = ("draw", "view")
@@ -32,7 +32,7 @@ def versions() -> dict[str, str]:
 @functools.cache
 def _simulator_hash() -> str:
     simulator, networks = Path(swarm_envs.__path__[0]), Path(evolution.__path__[0], "networks")
-    files = [*networks.glob("ctrnn.py"), *networks.glob("neat_*.py")]
+    files = [networks / "ctrnn.py", networks / "centred.py", *networks.glob("neat_*.py")]
     for folder in ("", "engine", "physics", "sensors"):
         files += (simulator / folder).glob("*.py")
     # Read as text, so that a checkout with Windows line endings gives the same hash.
@@ -53,22 +53,18 @@ def _members(kinds: Iterable[type]) -> list[tuple[str, Any]]:
     return found
 
 
-def _parts(task: Task) -> list[Any]:
-    return [*task.parts(), *(part for kind in task.team() for part in (kind.drive, *kind.sensors))]
-
-
 def _is_built_in(kind: type) -> bool:
     return kind.__module__.startswith("swarm_envs.")
 
 
 def code_hash(task: Task) -> str:
     """Changes with the task's code, that of its sensors and drives, and the simulator's."""
-    foreign = [part for part in _parts(task) if not _is_built_in(type(part))]
+    foreign = [part for part in all_parts(task) if not _is_built_in(type(part))]
     return fingerprint(_simulator_hash(), [_members(type(one).__mro__) for one in (task, *foreign)])
 
 
 def own_code_hash(task: Task) -> str | None:
     """Changes with what a user wrote of the task and its parts. A built-in task has none."""
-    kinds = (base for one in (task, *_parts(task)) for base in type(one).__mro__)
+    kinds = (base for one in (task, *all_parts(task)) for base in type(one).__mro__)
     members = _members(kind for kind in kinds if not _is_built_in(kind))
     return fingerprint(members, opaque="swarm_envs.") if members else None

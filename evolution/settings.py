@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import tomli_w
 from pydantic import BaseModel
 
 from evolution.files import parse_toml
@@ -61,3 +62,14 @@ def flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         nested = isinstance(value, Mapping) and value
         flat |= flattened(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
     return flat
+
+
+def to_toml(table: Mapping[str, Any]) -> str:
+    """A table as TOML. That has no None, so such keys are left out, to take their defaults."""
+
+    def filled(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: filled(one) for key, one in value.items() if one is not None}
+        return list(map(filled, value)) if isinstance(value, list | tuple) else value
+
+    return tomli_w.dumps(filled(table))

@@ -19,6 +19,7 @@ from swarm_envs.policy import Kernels, NetworkPolicy
 from swarm_envs.rollout import rollout
 from swarm_envs.simulator import Physics, Simulator
 from swarm_envs.task import Task, WalledTask
+from swarm_envs.world import each_robot
 
 _HOLD = 20  # steps for which a random action is kept, so that robots get somewhere
 
@@ -147,9 +148,9 @@ class _Checks:
 
     def containment(self) -> Iterator[str]:
         if isinstance(self.task, WalledTask):
-            radii = np.array([k.radius for k in self.simulator.team for _ in range(k.count)])
+            radii = np.array([k.radius for k in each_robot(self.simulator.team)])
             for physics, play in self.plays.items():
-                half = np.resize(self.task.arena_size, play.live.shape[1])[:, None] / 2
+                half = np.array([[self.task.side(seed) / 2] for seed in range(play.live.shape[1])])
                 depth = (np.abs(play.positions).max(-1) + radii - half)[play.live]
                 if (depth > 0.2 * radii).any():
                     yield f"a robot was {depth.max():.3g} m into a wall on the {physics} physics"

@@ -1,20 +1,17 @@
 """Finding a GPU. Nothing of CUDA is imported until one is asked for."""
 
 import importlib.util
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-from swarm_envs.errors import unknown
-from swarm_envs.options import spelling
+from swarm_envs.options import named
 
 Device = Literal["cpu", "cuda"]
 
 
 def check_device(name: Any) -> Device:
     """The name of a device that can be used here, or an error that says what is missing."""
-    if spelling(str(name)) == "cpu":
+    if named("device", name, get_args(Device)) == "cpu":
         return "cpu"
-    if spelling(str(name)) != "cuda":
-        raise ValueError(unknown("device", name, ("cpu", "cuda")))
     if importlib.util.find_spec("numba_cuda") is None:
         raise ValueError('device cuda needs the cuda extra: pip install ".[cuda]"')
     from numba import cuda

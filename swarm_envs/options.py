@@ -1,17 +1,36 @@
 """The base of every set of options: frozen, checked, and helpful about misspellings."""
 
 import re
-from typing import Any, Literal, Self, get_args, get_origin
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any, Literal, Self, TypeVar, get_args, get_origin
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from swarm_envs.errors import describe, unknown
 
+_Name = TypeVar("_Name")
+
 
 def spelling(name: str) -> str:
     """A choice as we write it: `Var_Sep` and `var sep` are `var-sep`."""
     return re.sub(r"[\s_]+", "-", name.strip().lower())
+
+
+def named(what: str, name: object, names: Iterable[_Name]) -> _Name:
+    """The one of `names` that is meant, however its case and separators were typed."""
+    choices = {spelling(str(choice)): choice for choice in names}
+    if spelling(str(name)) not in choices:
+        raise ValueError(unknown(what, name, map(str, choices.values())))
+    return choices[spelling(str(name))]
+
+
+def check_count(name: str, value: Any, *, least: int) -> int:
+    """The value as an int, or an error if it is no whole number from `least` up."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r:.60}")
+    return int(value)
 
 
 def _as_typed(value: Any, annotation: Any, name: str) -> Any:
@@ -20,10 +39,7 @@ def _as_typed(value: Any, annotation: Any, name: str) -> Any:
     if isinstance(value, bool) and annotation in (int, float):
         raise ValueError(f"{name} must be a number, not {value}")
     if get_origin(annotation) is Literal and isinstance(value, str):
-        choices = {spelling(str(choice)): choice for choice in get_args(annotation)}
-        if spelling(value) not in choices:
-            raise ValueError(unknown(name, value, choices))
-        return choices[spelling(value)]
+        return named(name, value, get_args(annotation))
     return value
 
 

@@ -2,13 +2,13 @@
 
 import hashlib
 from enum import IntEnum
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from swarm_envs.engine.handles import Handle
 from swarm_envs.engine.lanes import Value, first, spread
+from swarm_envs.options import check_count
 
 # Each purpose has its own stream, so switching one on leaves the others' draws as they were.
 TASK_STREAM, NOISE_STREAM, VARIATION_STREAM, MOTOR_STREAM, FAULT_STREAM = 1, 2, 3, 4, 5
@@ -28,9 +28,7 @@ class Purpose(IntEnum):
 
 def check_seed(seed: Any) -> int:
     """The seed as an int, or an error if it is no whole number from 0 up."""
-    if isinstance(seed, bool) or not isinstance(seed, Integral) or int(seed) < 0:
-        raise ValueError(f"a seed must be a whole number, 0 or more, not {seed!r}")
-    return int(seed)
+    return check_count("seed", seed, least=0)
 
 
 def trial_seeds(count: int, seed: int, purpose: Purpose, generation: int = 0) -> list[int]:

@@ -170,14 +170,19 @@ def check_team(kinds: Sequence[Robots], team: Team) -> None:
             )
 
 
-def _fill_packs(teams: Sequence[Team], trials: int, lanes: int) -> np.ndarray:
-    """Episodes (team * trials + trial) as (packs, lanes), -1 for none. A pack has one structure."""
-    alike: dict[tuple[bytes, ...], list[int]] = {}
+def alike(teams: Sequence[Team]) -> list[list[int]]:
+    """The teams' numbers, in groups of one structure. Only a group's teams can share a pack."""
+    groups: dict[tuple[bytes, ...], list[int]] = {}
     for index, team in enumerate(teams):
         key = tuple(n.structure.tobytes() for _, n in sorted(team.items()) if n is not None)
-        alike.setdefault(key, []).append(index)
+        groups.setdefault(key, []).append(index)
+    return list(groups.values())
+
+
+def _fill_packs(teams: Sequence[Team], trials: int, lanes: int) -> np.ndarray:
+    """Episodes (team * trials + trial) as (packs, lanes), -1 for none. A pack has one structure."""
     episodes: list[int] = []
-    for members in alike.values():
+    for members in alike(teams):
         episodes += [index * trials + trial for trial in range(trials) for index in members]
         episodes.extend([-1] * (-len(episodes) % lanes))
     return np.reshape(episodes, (-1, lanes))

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -17,22 +17,19 @@ from swarm_envs.engine.threads import mine
 from swarm_envs.errors import TaskCodeError, unknown
 from swarm_envs.gpu import gpu_program
 from swarm_envs.noise import noise_stages
-from swarm_envs.options import spelling
+from swarm_envs.options import named
 from swarm_envs.physics import contacts
 from swarm_envs.randomness import TASK_STREAM, episode_key, fork
-from swarm_envs.task import Task, WalledTask
-from swarm_envs.world import ITEM, MAX_ROBOTS, OBSTACLE, ROBOT, WORLD, Site, State
+from swarm_envs.task import Task, WalledTask, all_parts
+from swarm_envs.world import ITEM, MAX_ROBOTS, OBSTACLE, ROBOT, WORLD, Site, State, each_robot
 
 Physics = Literal["pymunk", "compiled"]
+PHYSICS: tuple[Physics, ...] = get_args(Physics)
 
 
 def check_physics(physics: Any) -> Physics:
     """The name of one of the two physics, or an error."""
-    names: tuple[Physics, ...] = ("pymunk", "compiled")
-    for name in names:
-        if spelling(str(physics)) == name:
-            return name
-    raise ValueError(unknown("physics", physics, names))
+    return named("physics", physics, PHYSICS)
 
 
 def _fields(states: Iterable[State]) -> dict[str, Field]:
@@ -86,7 +83,7 @@ class Simulator:
 
     def _lay_out(self, item_count: int) -> None:
         task, team = self.task, self.team
-        parts = [*task.parts(), *(part for k in team for part in (k.drive, *k.sensors))]
+        parts = all_parts(task)
         self.world_fields = _fields([task.world_state, *(part.world_state for part in parts)])
         self.robot_fields = _fields([task.robot_state, *(part.robot_state for part in parts)])
         self.item_fields = _fields([task.item_state])
@@ -135,7 +132,7 @@ class Simulator:
         world = self.view(column)
         world.live = world.robots.alive = world.items.present = 1
         world.robots.index = np.arange(len(self.agents))
-        world.robots.radius = [kind.radius for kind in self.team for _ in range(kind.count)]
+        world.robots.radius = [kind.radius for kind in each_robot(self.team)]
         self.groups["obstacles"].of(column, 5)[...] = np.reshape(self._capsules, (-1, 5))
         for disturber in self._disturbers.values():
             disturber.fill_queue(column)
@@ -206,8 +203,10 @@ class Simulator:
         world = self.view(column)
         world.key = episode_key(seed)
         if isinstance(self.task, WalledTask):
-            world.half_side = self.task.arena_size[seed % len(self.task.arena_size)] / 2
-        self.task.place(world, np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(1,))))
+            world.half_side = self.task.side(seed) / 2
+        self.task.place(
+            world, np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(TASK_STREAM,)))
+        )
         if self.task.dead_share or self.task.stuck_share or self.task.blind_share:
             faults = draw_faults(self.task, self.team, seed)
             for disturber in self._disturbers.values():
@@ -235,9 +234,7 @@ class Stepper:
         self._head, self._tail = simulator.program(head), simulator.program(tail)
 
     def space(self, column: np.ndarray) -> Any:
-        """The pymunk space for the episode in a pack's column, or None on the compiled physics."""
-        if self.physics == "compiled":
-            return None
+        """The pymunk space for the episode in a pack's column."""
         from swarm_envs.physics.space import Space  # pymunk is slow to import
 
         simulator = self._simulator

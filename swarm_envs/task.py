@@ -160,6 +160,10 @@ class WalledTask(Task):
             raise ValueError(f"max_speed can be at most {limit}, not {self.max_speed:g}")
         return self
 
+    def side(self, seed: int) -> float:
+        """The arena's side in the episode of a seed."""
+        return self.arena_size[seed % len(self.arena_size)]
+
     def capsules(self) -> list[tuple[float, ...]]:
         """Each obstacle as (x1, y1, x2, y2, radius)."""
         return [
@@ -205,3 +209,8 @@ class WalledTask(Task):
 
     def view(self, world: World) -> tuple[float, float, float, float]:
         return -world.half_side, -world.half_side, world.half_side, world.half_side
+
+
+def all_parts(task: Task) -> list[Part]:
+    """A task's own parts, and the drives and sensors of its robots."""
+    return [*task.parts(), *(part for kind in task.team() for part in (kind.drive, *kind.sensors))]

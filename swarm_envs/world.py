@@ -183,3 +183,8 @@ class Robots:
     def rest(self) -> list[float]:
         """The action that moves nothing, with every signal low."""
         return [*self.drive.rest, *[-1.0] * len(self.signals)]
+
+
+def each_robot(team: Sequence[Robots]) -> list[Robots]:
+    """The kind of each robot, in the order of the agents."""
+    return [kind for kind in team for _ in range(kind.count)]

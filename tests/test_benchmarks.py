@@ -8,12 +8,16 @@ from pathlib import Path
 import numpy as np
 from click.testing import CliRunner
 
+import evolution
 from benchmarks import report
 from benchmarks.__main__ import main
 from benchmarks.cases import TASKS, Plan
+from benchmarks.evolved import evolve
 from benchmarks.harness import ROOT, Case, measure
+from benchmarks.runs import extend
 from benchmarks.validation import compare
 from swarm_envs import task_ids
+from tests.evolution.experiments.budgets import AGGREGATION
 
 
 def test_a_case_is_written_as_json_a_table_and_a_plot(tmp_path: Path) -> None:
@@ -25,6 +29,16 @@ def test_a_case_is_written_as_json_a_table_and_a_plot(tmp_path: Path) -> None:
     tables = (tmp_path / "results.md").read_text("utf-8")
     assert results["hardware"] in tables and "| AEC, compiled |" in tables
     assert (tmp_path / "results.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_run_is_extended_in_a_copy(tmp_path: Path) -> None:
+    small = {key: value for key, value in AGGREGATION.items() if key not in ("base", "test_trials")}
+    evolve(str(tmp_path), "aggregation-nf", small)
+    del small["generations"]
+    figures = extend(str(tmp_path), "aggregation-sn", small, workers=1, block=1, repeats=1)
+    assert (
+        figures["From generation"] == len(evolution.read_study(tmp_path).runs[0].log["best"]) == 4
+    )
 
 
 def test_ratios_need_both_figures_and_a_missing_peer_is_named() -> None:

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from numbers import Integral
 from typing import Annotated, Any, Protocol, TypeVar
 
 import numpy as np
@@ -12,6 +11,7 @@ from pydantic import Field
 
 from evolution.individuals import Individual, State
 from evolution.randomness import from_globals
+from swarm_envs.options import check_count
 
 G = TypeVar("G")
 Probability = Annotated[float, Field(ge=0, le=1)]
@@ -123,9 +123,3 @@ def unevaluated(individuals: list[Any]) -> list[Any]:
     for individual in individuals:
         del individual.fitness.values
     return individuals
-
-
-def check_count(name: str, value: int, *, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    return int(value)

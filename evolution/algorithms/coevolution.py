@@ -7,7 +7,7 @@ import numpy as np
 from deap import tools
 from pydantic import Field, model_validator
 
-from evolution.algorithms.base import Algorithm, check_count
+from evolution.algorithms.base import Algorithm
 from evolution.algorithms.records import FIGURES, Generation, PopulationRecord
 from evolution.algorithms.teams import Evaluate, Team
 from evolution.individuals import Floats, Measures, State, as_measures, assign_fitness
@@ -15,6 +15,7 @@ from evolution.operators.novelty import Scoring
 from evolution.operators.staging import Stage, Staging
 from evolution.randomness import stream
 from swarm_envs.options import Options
+from swarm_envs.randomness import check_seed
 
 
 class Collaborators(Options):
@@ -76,7 +77,7 @@ class Coevolution:
     ) -> None:
         self.algorithms = dict(algorithms)
         self.evaluate = evaluate
-        self.seed = check_count("seed", seed, least=0)
+        self.seed = check_seed(seed)
         self.collaborators = collaborators or Collaborators()
         self.staging = Staging(tuple(stages) or [Stage()])
         self.scoring = scoring

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evolution.algorithms.base import Algorithm, check_count, mutate_all, new_toolbox, unevaluated
+from evolution.algorithms.base import Algorithm, mutate_all, new_toolbox, unevaluated
 from evolution.algorithms.neat_options import NeatOptions
 from evolution.algorithms.neat_species import Indices, Species, offspring_counts, speciate
 from evolution.algorithms.neat_variation import NeatMutation, crossover, minimal_genomes
@@ -13,6 +13,7 @@ from evolution.individuals import Floats, State, read_fitness
 from evolution.networks.neat_genome import NeatGenome
 from evolution.networks.neat_topology import Topology, check_size
 from evolution.randomness import seeded_globals
+from swarm_envs.options import check_count
 
 __all__ = ["Neat", "NeatOptions"]
 

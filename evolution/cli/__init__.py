@@ -1,7 +1,6 @@
 """The `swarm-evo` command."""
 
 import logging
-import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -10,6 +9,7 @@ import click
 
 from evolution.cli.commands import cli
 from evolution.cli.interrupts import Interrupts
+from evolution.errors import explain, wants_tracebacks
 
 
 class _AboveBars(logging.Handler):
@@ -30,7 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         except (Exception, KeyboardInterrupt) as error:
             if interrupts.seen or isinstance(error, KeyboardInterrupt | click.Abort):
                 status = interrupts.report()
-            elif os.environ.get("SWARM_EVO_TRACEBACK"):
+            elif wants_tracebacks():
                 raise
             else:
                 status = _report(error)
@@ -40,16 +40,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 def _report(error: BaseException) -> int:
     if isinstance(error, click.exceptions.NoArgsIsHelpError):
         click.echo(error.format_message(), err=True)
+    elif isinstance(error, click.ClickException):
+        click.echo(f"Error: {error.format_message()}", err=True)
     else:
-        click.echo(f"Error: {_explain(error)}", err=True)
+        click.echo(f"Error: {explain(error)}", err=True)
     return error.exit_code if isinstance(error, click.ClickException) else 1
-
-
-def _explain(error: BaseException) -> str:
-    if isinstance(error, click.ClickException):
-        return error.format_message()
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
-    if isinstance(error, OSError | ValueError):
-        return str(error)
-    return f"{type(error).__name__}: {error}\nSet SWARM_EVO_TRACEBACK=1 to see where it arose."

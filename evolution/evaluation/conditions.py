@@ -92,8 +92,16 @@ class Conditions(Options):
         calm = {"task": {**task, **DISTURBANCES, "physics": "pymunk"}}
         return cls.create(merged(calm, settings, {"task.physics": physics} if physics else {}))
 
-    def ports(self) -> list[Any]:
-        """All that decides whether a controller fits: the task, its readings and its actions."""
+    def changed(self, settings: Mapping[str, Any]) -> "Conditions":
+        """These with some settings changed, under which the same controllers must still fit."""
+        other = Conditions.create(
+            merged({"task": self.task.table(), "gv": dict(self.gv)}, settings)
+        )
+        if other._ports() != self._ports():
+            raise ValueError("it changes the task, or the robots' sensors or actions")
+        return other
+
+    def _ports(self) -> list[Any]:
         team = self.task.instance.team()
         return [self.task.id, *((kind.name, kind.inputs, kind.outputs) for kind in team)]
 

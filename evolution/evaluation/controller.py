@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evolution.evaluation.conditions import Conditions, TaskChoice
-from evolution.files import StrPath, blaming, read_json, write_atomically
+from evolution.files import StrPath, blaming, check_format, read_json, write_atomically
 from evolution.networks.ctrnn import Ctrnn
 from evolution.networks.neat_network import NeatNetwork
 from evolution.pretrained import pretrained_files
 from swarm_envs.errors import unknown
 from swarm_envs.noise import Variation
-from swarm_envs.options import Options, spelling
+from swarm_envs.options import Options, named, spelling
 from swarm_envs.policy import NetworkPolicy
 from swarm_envs.registry import task_class
 from swarm_envs.rollout import check_team
@@ -171,12 +171,6 @@ class Controller:
         return f"<Controller of {' and '.join(self.networks)} in {self.task.id}>"
 
 
-def check_format(found: object, known: int) -> None:
-    """Refuse a file of a later format, before any of its other keys can confuse the message."""
-    if isinstance(found, int) and found > known:
-        raise ValueError(f"it has format {found}, and this swarm-evo reads {known}; upgrade it")
-
-
 def _agents(kind: str, count: int) -> tuple[str, ...]:
     return tuple(f"{kind}_{index}" for index in range(count))
 
@@ -185,7 +179,5 @@ def _network(name: str, entry: dict[str, Any] | None) -> SavedNetwork | None:
     if entry is None:
         return None
     with blaming(f"controllers.{name}"):
-        kind = spelling(str(entry.get("type")))
-        if kind not in _TYPES:
-            raise ValueError(unknown("type", entry.get("type"), _TYPES))
+        kind = named("type", entry.get("type"), _TYPES)
         return _TYPES[kind].from_json({**entry, "type": kind})

@@ -8,6 +8,7 @@ import numpy as np
 from evolution.evaluation.policies import Policy
 from swarm_envs.api.parallel import SwarmParallelEnv
 from swarm_envs.errors import unknown
+from swarm_envs.world import each_robot
 
 
 class Driven:
@@ -18,7 +19,7 @@ class Driven:
             raise ValueError(unknown("agent", agent, env.possible_agents[:100]))
         self._policy, self._env, self._agent = policy, env, agent
         self._index = env.possible_agents.index(agent)
-        self._kind = [kind for kind in env.task.team() for _ in range(kind.count)][self._index]
+        self._kind = each_robot(env.task.team())[self._index]
         self._kind.drive.manual(0, 0, 0, 0)  # one that cannot be driven says so now
 
     def reset(self) -> None:

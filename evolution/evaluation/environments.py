@@ -12,7 +12,6 @@ import numpy as np
 from deap import tools
 
 from evolution.algorithms import Algorithm, Coevolution, Collaborators, Elitist, Team
-from evolution.algorithms.base import check_count
 from evolution.evaluation.agents import TeamPolicy, as_parallel, group_agents
 from evolution.individuals import Floats, as_measures
 from evolution.networks.ctrnn import Ctrnn, gene_count
@@ -22,8 +21,9 @@ from evolution.operators.novelty import Scoring
 from evolution.operators.staging import Stage
 from evolution.progress import progress_bar
 from swarm_envs.noise import Variation, check_amplitude
+from swarm_envs.options import check_count
 from swarm_envs.policy import Network
-from swarm_envs.randomness import Purpose, trial_seeds
+from swarm_envs.randomness import Purpose, check_seed, trial_seeds
 
 MakeAlgorithm = Callable[..., Algorithm[Any]]
 """`Elitist`, `Cma`, `Neat`, or a `functools.partial` of one with its options."""
@@ -64,7 +64,7 @@ class EnvironmentEvaluator:
         self._make = functools.partial(gymnasium.make, env) if isinstance(env, str) else env
         self.hidden = check_count("hidden", hidden, least=1)
         self.samples = check_count("samples", samples, least=1)
-        self.seed = check_count("seed", seed, least=0)
+        self.seed = check_seed(seed)
         self.max_steps = check_count("max_steps", max_steps, least=1)
         self.gv = gv if isinstance(gv, Variation) else Variation.create(dict(gv or {}), "gv.")
         self.sensor_noise, self._map = check_amplitude(sensor_noise), map

@@ -4,12 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from typing import Any
 
-from evolution.algorithms.base import check_count
 from evolution.algorithms.teams import Team as Individuals
 from evolution.evaluation.conditions import Conditions
 from evolution.evaluation.remote.dispatcher import Dispatcher
 from swarm_envs.gpu import check_device
-from swarm_envs.options import spelling
+from swarm_envs.options import check_count, spelling
 from swarm_envs.policy import Network
 from swarm_envs.rollout import Results, Team, rollout
 from swarm_envs.simulator import Simulator

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evolution.algorithms.base import check_count
 from evolution.evaluation.conditions import Conditions
 from evolution.evaluation.controller import Controller
 from evolution.evaluation.evaluator import Evaluator, team_means
 from evolution.individuals import Floats, measure_table
 from evolution.networks.ctrnn import Ctrnn, gene_count
 from evolution.settings import merged
+from swarm_envs.options import check_count
 from swarm_envs.randomness import Purpose, trial_seeds
 
 

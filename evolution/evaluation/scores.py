@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from evolution.algorithms.base import check_count
 from evolution.evaluation.conditions import Conditions
 from evolution.evaluation.controller import Controller
 from evolution.evaluation.evaluator import Evaluator
 from evolution.evaluation.policies import Policy, play_policy
 from evolution.files import StrPath
 from evolution.progress import progress_bar
+from swarm_envs.options import check_count
 from swarm_envs.randomness import Purpose, trial_seeds
 
 TEST_SEED = 0

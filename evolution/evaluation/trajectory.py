@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from evolution.files import check_output, write_atomically
+from evolution.files import write_atomically
 from evolution.spreadsheets import csv_chunks
 from swarm_envs.api.parallel import SwarmParallelEnv
+from swarm_envs.files import check_output
 from swarm_envs.world import STEP_SECONDS
 
 MAX_ROWS = 50_000_000

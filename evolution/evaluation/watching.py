@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from evolution.algorithms.base import check_count
 from evolution.evaluation.conditions import Conditions
 from evolution.evaluation.controller import Controller
 from evolution.evaluation.driving import Driven
 from evolution.evaluation.policies import Policy, episode, make_env
-from evolution.evaluation.scores import subject_of_test
+from evolution.evaluation.scores import TEST_SEED, subject_of_test
 from evolution.evaluation.trajectory import Trajectory
 from evolution.files import StrPath
+from swarm_envs.options import check_count
 from swarm_envs.randomness import Purpose, trial_seeds
 from swarm_envs.rendering.options import FPS
 
@@ -59,7 +59,7 @@ def watch(
     trajectory: StrPath | None = None,
     drive: str | None = None,
     trial: int = 0,
-    seed: int = 0,
+    seed: int = TEST_SEED,
     physics: str | None = None,
     every: int | None = None,
     size: int = 720,

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from evolution.evaluation.controller import check_format
-from evolution.files import MAX_JSON_BYTES, read_bytes, write_atomically
+from evolution.files import MAX_JSON_BYTES, check_format, read_bytes, write_atomically
 from evolution.individuals import State
 
 FORMAT = 1

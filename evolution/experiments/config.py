@@ -2,16 +2,16 @@
 
 from typing import Any, Self
 
-import tomli_w
 from pydantic import Field, field_serializer, field_validator, model_validator
 
 from evolution.algorithms import Collaborators
 from evolution.evaluation.conditions import Conditions
 from evolution.evaluation.evaluator import check_episodes
 from evolution.experiments.breeding import Breeding
+from evolution.files import blaming
 from evolution.operators.novelty import Novelty, NoveltyOptions, Pareto, Scoring
 from evolution.operators.staging import Stage, Staging
-from evolution.settings import flattened, merged
+from evolution.settings import flattened, merged, to_toml
 from swarm_envs.errors import unknown
 from swarm_envs.options import spelling
 
@@ -123,14 +123,8 @@ class Config(Breeding, Conditions):
         """For each stage, the conditions of its trials and how many an individual plays."""
         found = []
         for stage in self.active_stages() or [ConditionalStage()]:
-            conditions: Conditions = self
-            if stage.task:
-                own = {"task": merged(self.task.table(), stage.task), "gv": self.gv}
-                conditions = Conditions.create(own, f"stages.{self.stages.index(stage)}.")
-                if conditions.ports() != self.ports():
-                    raise ValueError(
-                        "a stage's task cannot change the task, its sensors or actions"
-                    )
+            with blaming(f"stage {stage.name!r}"):
+                conditions = self.changed({"task": stage.task}) if stage.task else self
             found.append((conditions, stage.samples or self.samples))
         return found
 
@@ -157,6 +151,4 @@ class Config(Breeding, Conditions):
 
     def to_toml(self) -> str:
         """Every setting, as a file that `load_config` reads back."""
-        table = self.model_dump(mode="json", exclude_none=True)
-        task = {name: value for name, value in table.pop("task").items() if value is not None}
-        return tomli_w.dumps({"task": task, **table})
+        return to_toml(self.model_dump(mode="json"))

@@ -11,10 +11,11 @@ import filelock
 from evolution.experiments.checkpoint import read_checkpoint, write_checkpoint
 from evolution.experiments.config import Config
 from evolution.experiments.saved import CHECKPOINT, reading
-from evolution.files import DRAFT, write_atomically
+from evolution.files import write_atomically
 from evolution.individuals import State
 from evolution.provenance import code_hash, own_code_hash, versions
 from evolution.settings import merged
+from swarm_envs.files import DRAFT
 
 _LOCK = ".lock"
 _LITTER = {_LOCK, ".DS_Store", "Thumbs.db", "desktop.ini"}

@@ -1,7 +1,8 @@
 """Configurations from presets, files, task ids and dicts."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from evolution.experiments.presets import preset_files
 from evolution.files import StrPath, blaming, read_toml
 from evolution.settings import merged
 from swarm_envs.errors import unknown
-from swarm_envs.options import spelling
+from swarm_envs.options import named, spelling
 from swarm_envs.registry import task_ids
 
 ConfigSource = Config | Mapping[str, Any] | StrPath
@@ -30,18 +31,25 @@ def load_config(source: ConfigSource, /, **settings: Any) -> Config:
     if isinstance(source, str) and spelling(source) in preset_files():
         return Config.create(merged(_preset(source), settings))
 
+    with settings_file(source, "preset or task", [*preset_files(), *task_ids()], settings) as table:
+        return Config.create(merged(with_base(table), settings))
+
+
+@contextmanager
+def settings_file(
+    source: StrPath, what: str, names: list[str], settings: Mapping[str, Any]
+) -> Iterator[dict[str, Any]]:
+    """A TOML file's table, to use while errors name the file. A bare word was meant as a name."""
     path = Path(source)
     if not path.is_file() and os.fspath(source) == path.name and path.suffix.lower() != ".toml":
-        raise ValueError(unknown("preset or task", path.name, [*preset_files(), *task_ids()]))
+        raise ValueError(unknown(what, path.name, names))
     with blaming(f"{path} with these settings" if settings else path):
-        return Config.create(merged(with_base(read_toml(path)), settings))
+        yield read_toml(path)
 
 
 def _preset(name: object) -> dict[str, Any]:
     files = preset_files()
-    if spelling(str(name)) not in files:
-        raise ValueError(unknown("preset", name, files))
-    return with_base(read_toml(files[spelling(str(name))]))
+    return with_base(read_toml(files[named("preset", name, files)]))
 
 
 def with_base(table: Mapping[str, Any]) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from evolution.files import StrPath
 from evolution.individuals import State
 from evolution.progress import progress_bar
 from evolution.provenance import versions
+from swarm_envs.simulator import PHYSICS
 
 CHECKPOINT_SECONDS = 1.0
 CURVE = "curve.png"
@@ -144,7 +145,7 @@ class _Run:
                 workers=self.experiment.evaluator.workers,
                 progress=self.progress is True and physics == "pymunk",
             )
-            for physics in ("pymunk", "compiled")
+            for physics in PHYSICS
         }
 
     def _champion(self, state: State) -> Controller:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from evolution.algorithms.base import check_count
-from swarm_envs.randomness import Purpose, trial_seeds
+from swarm_envs.options import check_count
+from swarm_envs.randomness import Purpose, check_seed, trial_seeds
 
 
 class Disturbance(ABC):
@@ -24,7 +24,7 @@ class Disturbance(ABC):
 
     def __init__(self, *, samples: int = 1, seed: int = 0) -> None:
         self.samples = check_count("samples", samples, least=1)
-        self.seed = check_count("seed", seed, least=0)
+        self.seed = check_seed(seed)
         self.generation: int | None = None
 
     @abstractmethod

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from evolution.algorithms.base import check_count
 from evolution.networks.neat_genome import NeatGenome
 from evolution.operators.trials import Disturbance
 from swarm_envs.noise import Variation
+from swarm_envs.options import check_count
 
 
 class GenomeVariations(Disturbance):

@@ -1,6 +1,6 @@
 """Families of comparisons, as a page tells of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import astuple, fields
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ METHOD = (
     "Mann-Whitney tests are two-sided, and Holm's correction covers each table. A is the chance "
     "that a run beats one of the baseline's (Vargha and Delaney), 0.5 being no effect."
 )
-COLUMNS = ["group", "baseline", *(field.name for field in fields(Comparison))]
+_COLUMNS = ["group", "baseline", *(field.name for field in fields(Comparison))]
 
 
 class Contrast(NamedTuple):
@@ -33,8 +33,20 @@ def _verdict(one: Comparison) -> str:
     return "not significant" if one.decidable else "too few runs"
 
 
-def add_comparisons(page: Page, contrasts: Iterable[Contrast], caption: str) -> list[list[Any]]:
-    """Add a family's table, and return its rows of `COLUMNS`. Empty samples are left out."""
+def add_families(
+    page: Page, file: str, kind: str, families: Mapping[str, Iterable[Contrast]]
+) -> None:
+    """Add a table for each family of a kind, such as "test", and one CSV file for them all."""
+    rows = [
+        [name, *row]
+        for name, family in families.items()
+        for row in _add_family(page, family, f"{kind.capitalize()}: {name}")
+    ]
+    page.data(file, [kind, *_COLUMNS], rows)
+
+
+def _add_family(page: Page, contrasts: Iterable[Contrast], caption: str) -> list[list[Any]]:
+    """Add a family's table, and return its rows of `_COLUMNS`. Empty samples are left out."""
     family = [one for one in contrasts if len(one.sample) and len(one.baseline)]
     if not family:
         return []

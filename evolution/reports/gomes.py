@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evolution.reports import figures
-from evolution.reports.comparisons import COLUMNS, Contrast, add_comparisons
+from evolution.reports.comparisons import Contrast, add_families
 from evolution.reports.learning import exploration, learning_curves, progress_of
 from evolution.reports.page import Page
 from evolution.studies.records import Record, Study
@@ -190,12 +190,7 @@ class _Analysis:
             "Highest score of NS and Inc": between(_score, methods("NS", "Inc")),
             "Exploration of NS": between(self.exploration, methods("NS", "Base", "Inc", "NInc")),
         }
-        rows = [
-            [claim, *row]
-            for claim, family in families.items()
-            for row in add_comparisons(self.page, family, claim)
-        ]
-        self.page.data("claims", ["claim", *COLUMNS], rows)
+        add_families(self.page, "claims", "claim", families)
 
 
 def add_section(page: Page, study: Study) -> None:

@@ -42,9 +42,7 @@ def report(
 
 def _introduce(page: Page, study: Study) -> None:
     plan = study.plan
-    whole = sum(len(run.tests) for run in study.runs)
-    unfinished = whole < len(plan.groups) * len(plan.seeds) * len(plan.tests)
-    page.text(f"{study.progress}.", warning=unfinished)
+    page.text(f"{study.progress}.", warning=study.done < plan.run_count)
     for path, cause in study.failures.items():
         place = path.relative_to(study.folder).as_posix()
         page.text(f"Left out: {place}: {cause.replace(str(path), '…')}", warning=True)

@@ -7,6 +7,7 @@ from evolution.reports.page import Page, mean_text, number
 from evolution.reports.statistics import Mean
 from evolution.studies.plan import Group
 from evolution.studies.records import Study
+from swarm_envs.tasks.aggregation import Aggregation
 
 _GV = ("GV-12.5", "GV-25", "GV-50")
 _PUBLISHED_STEPS = {"NF": "about 1,700", "GV-25": "about 2,040"}
@@ -40,9 +41,11 @@ def _in_smallest_arena(study: Study, group: Group, measure: str) -> np.ndarray:
     """Each champion's mean in the NF test's trials there."""
     means = []
     for run in study.runs_of(group):
-        if (test := run.tests.get("NF")) and measure in test.measures:
-            sizes = test.conditions.task.options()["arena_size"]
-            smallest = np.take(sizes, np.mod(test.trial_seeds, len(sizes))) == min(sizes)
+        test = run.tests.get("NF")
+        if test and isinstance(task := test.conditions.task.instance, Aggregation):
+            smallest = np.equal(
+                [task.side(seed) for seed in test.trial_seeds], min(task.arena_size)
+            )
             means += [test.measures[measure][smallest].mean()] if smallest.any() else []
     return np.array(means)
 

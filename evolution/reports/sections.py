@@ -32,7 +32,7 @@ def _panels(study: Study) -> dict[str, dict[str, Group]]:
 def scores(page: Page, study: Study) -> None:
     plan = study.plan
     page.section("Scores")
-    if len(plan.groups) * len(plan.seeds) == 1:
+    if plan.run_count == 1:
         _scores_of_one_run(page, study)
         return
     means = {(g, test): Mean.of(study.means(g, test)) for g in plan.groups for test in plan.tests}
@@ -84,20 +84,20 @@ def _scores_of_one_run(page: Page, study: Study) -> None:
 
 
 def differences(page: Page, study: Study) -> None:
-    plan, rows = study.plan, []
+    plan = study.plan
     pairs = [(group, other) for group in plan.groups if (other := plan.baseline_of(group))]
     if not pairs:
         return
     page.section("Comparisons")
     page.text(f"The unit is the run. {comparisons.METHOD}")
-    for test in plan.tests:
-        family = (
+    families = {
+        test: [
             comparisons.Contrast(a.name, b.name, study.means(a, test), study.means(b, test))
             for a, b in pairs
-        )
-        found = comparisons.add_comparisons(page, family, f"Test: {test}")
-        rows += [[test, *row] for row in found]
-    page.data("comparisons", ["test", *comparisons.COLUMNS], rows)
+        ]
+        for test in plan.tests
+    }
+    comparisons.add_families(page, "comparisons", "test", families)
 
 
 def learning(page: Page, study: Study) -> None:

@@ -46,8 +46,7 @@ class Estimate:
     def __repr__(self) -> str:
         plan, (hours, minutes) = self.plan, divmod(max(1, round(self.seconds / 60)), 60)
         lines = [
-            f"{len(plan.groups):,} groups × {len(plan.seeds):,} seeds = "
-            f"{len(plan.groups) * len(plan.seeds):,} runs",
+            f"{len(plan.groups):,} groups × {len(plan.seeds):,} seeds = {plan.run_count:,} runs",
             "Groups: " + "; ".join(group.name for group in plan.groups),
             f"Tests, on {plan.test_physics}: " + "; ".join(plan.tests),
         ]

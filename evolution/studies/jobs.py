@@ -1,10 +1,11 @@
 """One run of a study, with its tests, as a call that another process can make."""
 
-import os
+import traceback
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from evolution.errors import explain, wants_tracebacks
 from evolution.evaluation.conditions import Conditions
 from evolution.evaluation.remote.shipping import Shipment
 from evolution.evaluation.scores import play_test
@@ -30,10 +31,9 @@ class Job:
         try:
             self._do(tell)
         except Exception as error:
-            if os.environ.get("SWARM_EVO_TRACEBACK"):
-                raise
-            plain = isinstance(error, OSError | ValueError)
-            tell(str(error) if plain else f"{type(error).__name__}: {error}")
+            if wants_tracebacks():
+                traceback.print_exc()
+            tell(explain(error))
 
     def _do(self, tell: Tell) -> None:
         if self.task:

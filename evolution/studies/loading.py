@@ -1,18 +1,16 @@
 """Studies from presets, files and dicts."""
 
-import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from evolution.experiments.config import Config
-from evolution.experiments.loading import with_base
+from evolution.experiments.loading import settings_file, with_base
 from evolution.experiments.presets import preset_files
 from evolution.files import StrPath, blaming, read_toml
 from evolution.settings import flattened, merged
-from evolution.studies.plan import Plan, Table, named
+from evolution.studies.plan import Plan, Table
 from swarm_envs.errors import unknown
-from swarm_envs.options import spelling
+from swarm_envs.options import named, spelling
 
 PlanSource = Plan | Mapping[str, Any] | StrPath
 
@@ -32,11 +30,8 @@ def load_study(source: PlanSource, /, **settings: Any) -> Plan:
     presets = [*preset_files("studies"), *preset_files()]
     if isinstance(source, str) and spelling(source) in presets:
         return _plan({"base": source}, settings)
-    path = Path(source)
-    if not path.is_file() and os.fspath(source) == path.name and path.suffix.lower() != ".toml":
-        raise ValueError(unknown("preset", path.name, presets))
-    with blaming(f"{path} with these settings" if settings else path):
-        return _plan(read_toml(path), settings)
+    with settings_file(source, "preset", presets, settings) as table:
+        return _plan(table, settings)
 
 
 def _plan(given: Mapping[str, Any], settings: Mapping[str, Any]) -> Plan:

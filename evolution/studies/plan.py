@@ -9,16 +9,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
-import tomli_w
 from pydantic import Field, field_validator, model_validator
 
 from evolution.evaluation.conditions import Conditions
 from evolution.experiments.config import Config
 from evolution.files import blaming
-from evolution.settings import flattened, merged
+from evolution.settings import flattened, merged, to_toml
 from evolution.studies.names import MAX_NAME, check_names
-from swarm_envs.errors import unknown
-from swarm_envs.options import Options, spelling
+from swarm_envs.options import Options, named
 from swarm_envs.simulator import Physics
 
 MAX_GROUPS = 1_000
@@ -107,15 +105,17 @@ class Plan(Options):
     def groups(self) -> list[Group]:
         return [group for item in self.treatments.items() for group in _groups(*item)]
 
+    @property
+    def run_count(self) -> int:
+        return len(self.groups) * len(self.seeds)
+
     def conditions(self, group: Group) -> dict[str, Conditions]:
         """What each test plays a group's champions under."""
         found = {}
         for name, settings in self.tests.items():
             with blaming(f"test {name!r}"):
                 calm = Conditions.of_test(group.config.task.table(), self.test_physics, {})
-                found[name] = Conditions.create(merged(calm.model_dump(mode="json"), settings))
-                if found[name].ports() != calm.ports():
-                    raise ValueError(f"it changes the task, sensors or actions of {group.name!r}")
+                found[name] = calm.changed(settings)
         return found
 
     def baseline_of(self, group: Group) -> Group | None:
@@ -127,15 +127,7 @@ class Plan(Options):
 
     def to_toml(self) -> str:
         """A file that `load_study` reads back, and that needs no preset."""
-        return tomli_w.dumps(_without_nones(self.model_dump(mode="json")))
-
-
-def named(what: str, name: object, names: Mapping[str, Any]) -> str:
-    """The one of `names` that is meant, however its case and separators were typed."""
-    for candidate in names:
-        if spelling(candidate) == spelling(str(name)):
-            return candidate
-    raise ValueError(unknown(what, name, names))
+        return to_toml(self.model_dump(mode="json"))
 
 
 def _sweep(treatment: Table) -> dict[str, list[Any]]:
@@ -170,9 +162,3 @@ def _text(value: Any) -> str:
     if isinstance(value, Mapping | list | tuple):
         return " ".join(map(_text, value.values() if isinstance(value, Mapping) else value))
     return f"{value:.12g}" if isinstance(value, float) else str(value)
-
-
-def _without_nones(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nones(one) for key, one in value.items() if one is not None}
-    return [_without_nones(one) for one in value] if isinstance(value, list) else value

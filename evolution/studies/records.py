@@ -12,6 +12,7 @@ from evolution.experiments.saved import CHECKPOINT, Columns, SavedRun
 from evolution.files import StrPath
 from evolution.studies.folder import PLAN, Tests, is_study, read_plan, run_path, saved_run
 from evolution.studies.plan import Group, Plan
+from swarm_envs.simulator import PHYSICS
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +59,13 @@ class Study:
         return np.array([run.tests[test].mean for run in self.runs_of(group) if test in run.tests])
 
     @property
+    def done(self) -> int:
+        """How many runs are finished and have had all their tests."""
+        return sum(len(run.tests) == len(self.plan.tests) for run in self.runs)
+
+    @property
     def progress(self) -> str:
-        plan = self.plan
-        done = sum(len(run.tests) == len(plan.tests) for run in self.runs)
-        return f"{done:,} of {len(plan.groups) * len(plan.seeds):,} runs are finished and tested"
+        return f"{self.done:,} of {self.plan.run_count:,} runs are finished and tested"
 
     def __repr__(self) -> str:
         rows = [["", "runs", *self.plan.tests]]
@@ -110,5 +114,5 @@ def read_study(folder: StrPath) -> Study:
 def _plan_of_run(folder: Path) -> Plan:
     config = SavedRun(folder).config()
     table = config.model_dump(mode="json", exclude={"seed"})
-    tests = {physics: {"task": {"physics": physics}} for physics in ("pymunk", "compiled")}
+    tests = {physics: {"task": {"physics": physics}} for physics in PHYSICS}
     return Plan(seeds=(config.seed,), treatments={"Run": table}, tests=tests)

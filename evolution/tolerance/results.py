@@ -137,16 +137,11 @@ class Robustness:
         pairs = [(one.name, one.baseline) for one in self.subjects if one.baseline]
         if pairs:
             page.text(f"These compare the percentages kept, run by run. {comparisons.METHOD}")
-            rows = []
-            for sweep in sweeps:
-                family = (
-                    comparisons.Contrast(a, b, kept[a, sweep], kept[b, sweep]) for a, b in pairs
-                )
-                rows += [
-                    [sweep.name, *row]
-                    for row in comparisons.add_comparisons(page, family, sweep.label)
-                ]
-            page.data("comparisons", ["sweep", *comparisons.COLUMNS], rows)
+            families = {
+                one.name: [comparisons.Contrast(a, b, kept[a, one], kept[b, one]) for a, b in pairs]
+                for one in sweeps
+            }
+            comparisons.add_families(page, "comparisons", "sweep", families)
 
     def _trials(self) -> Iterator[list[Any]]:
         for subject in self.subjects:

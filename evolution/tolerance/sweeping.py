@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from evolution.algorithms.base import check_count
 from evolution.evaluation.conditions import Conditions
 from evolution.evaluation.controller import Controller
 from evolution.evaluation.evaluator import Evaluator, check_episodes
@@ -21,6 +20,7 @@ from evolution.studies.folder import is_study
 from evolution.studies.records import Study, read_study
 from evolution.tolerance.results import Robustness, Subject
 from evolution.tolerance.sweeps import choose_sweeps
+from swarm_envs.options import check_count
 from swarm_envs.randomness import Purpose, trial_seeds
 
 MAX_SCORES = 50_000_000
@@ -66,8 +66,6 @@ def robustness(
         for sweep in sweeps:
             with blaming(f"{subject.name} in the sweep of {sweep.name}"):
                 plan[subject, sweep] = [sweep.at(base, level) for level in sweep.levels]
-                if any(one.ports() != base.ports() for one in plan[subject, sweep]):
-                    raise ValueError("it changes the robots' sensors or actions")
             total += len(subject.controllers) * len(sweep.levels) * trials
     if total > MAX_SCORES:
         raise ValueError(f"{total:,} episodes are more than the limit of {MAX_SCORES:,}")

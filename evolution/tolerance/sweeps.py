@@ -7,9 +7,7 @@ from typing import Any
 
 from evolution.evaluation.conditions import Conditions
 from evolution.files import blaming
-from evolution.settings import merged
-from swarm_envs.errors import unknown
-from swarm_envs.options import spelling
+from swarm_envs.options import named
 from swarm_envs.task import WalledTask
 
 MAX_LEVELS = 100
@@ -41,7 +39,7 @@ class Sweep:
         changes: dict[str, Any] = {f"task.{self.name}": level}
         if self.name == "gv":
             changes = {"gv": {"fraction": min(level, 1), "magnitude": level}}
-        return Conditions.create(merged(base.model_dump(mode="json"), changes))
+        return base.changed(changes)
 
 
 def _usual(base: Conditions) -> dict[str, Sweep]:
@@ -67,13 +65,8 @@ def choose_sweeps(base: Conditions, only: Iterable[str], levels: Mapping[str, An
     """The usual sweeps with any `levels` in place of theirs; all of them, or `only` some."""
     sweeps, options = _usual(base), base.task.options()
 
-    def known(name: str, names: Iterable[str]) -> str:
-        if (plain := spelling(name).replace("-", "_")) not in names:
-            raise ValueError(unknown("sweep", name, names))
-        return plain
-
     for given, values in levels.items():
-        name = known(given, [*sweeps, *options])
+        name = named("sweep", given, [*sweeps, *options])
         with blaming(f"levels.{name}"):
             values = list(values) if isinstance(values, Iterable) else [values]
             if not 1 <= len(values) <= MAX_LEVELS or any(isinstance(v, str | bool) for v in values):
@@ -81,4 +74,7 @@ def choose_sweeps(base: Conditions, only: Iterable[str], levels: Mapping[str, An
             sweep = sweeps.get(name, Sweep(name, name, ()))
             chosen = {*map(float, values), *[0.0] * sweep.is_disturbance}
             sweeps[name] = Sweep(name, sweep.label, (*sorted(chosen),))
-    return [sweeps[name] for name in dict.fromkeys(known(name, sweeps) for name in only) or sweeps]
+    return [
+        sweeps[name]
+        for name in dict.fromkeys(named("sweep", name, sweeps) for name in only) or sweeps
+    ]

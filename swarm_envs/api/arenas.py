@@ -1,7 +1,6 @@
 """What the batched interfaces share: seeds for each slot, masked resets and autoresets."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from swarm_envs.api import scenes
 from swarm_envs.api.base import Adapter, TaskLike
 from swarm_envs.engine.records import View
 from swarm_envs.errors import unknown
-from swarm_envs.options import spelling
+from swarm_envs.options import check_count, spelling
 from swarm_envs.randomness import check_seed
 
 Seeds = int | Sequence[int | None] | np.ndarray | None
@@ -56,9 +55,7 @@ class Arenas(Adapter):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **options: Any,
     ) -> None:
-        if isinstance(num_envs, bool) or not isinstance(num_envs, Integral) or num_envs < 1:
-            raise ValueError(f"num_envs must be a whole number, 1 or more, not {num_envs!r}")
-        self.num_envs: int = int(num_envs)
+        self.num_envs: int = check_count("num_envs", num_envs, least=1)
         self.autoreset_mode: AutoresetMode = _autoreset_mode(autoreset_mode)
         super().__init__(task, self.num_envs, physics, options, ("num_envs", "autoreset_mode"))
         self.metadata["autoreset_mode"] = self.autoreset_mode

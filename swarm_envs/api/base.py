@@ -18,6 +18,7 @@ from swarm_envs.registry import TaskId, task_class
 from swarm_envs.rendering.options import FPS, RENDER_MODES, RenderOptions
 from swarm_envs.simulator import Physics, check_physics
 from swarm_envs.task import Task
+from swarm_envs.world import each_robot
 
 if TYPE_CHECKING:
     from swarm_envs.rendering.viewer import Viewer
@@ -203,7 +204,7 @@ class ByAgent(Adapter):
     @cached_property
     def _agent_spaces(self) -> tuple[dict[str, Box], dict[str, Box]]:
         # Even robots of one kind have a space each, so that each can be seeded.
-        made = (spaces_of(kind) for kind in self.task.team() for _ in range(kind.count))
+        made = (spaces_of(kind) for kind in each_robot(self.task.team()))
         observations, actions = zip(*made, strict=True)
         agents = self.possible_agents
         return dict(zip(agents, observations, strict=True)), dict(zip(agents, actions, strict=True))

@@ -11,14 +11,14 @@ import numpy as np
 from swarm_envs.api.ports import numbers
 from swarm_envs.engine.records import View
 from swarm_envs.simulator import Simulator
+from swarm_envs.world import each_robot
 
 _FURTHEST = 1e6
 
 
 def fliers(simulator: Simulator) -> np.ndarray:
     """The numbers of the robots that fly."""
-    team = simulator.team
-    return np.flatnonzero(np.repeat([k.drive.flies for k in team], [k.count for k in team]))
+    return np.flatnonzero([kind.drive.flies for kind in each_robot(simulator.team)])
 
 
 def _checked(given: Any, shape: tuple[int, ...], what: str) -> np.ndarray:

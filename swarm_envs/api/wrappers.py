@@ -3,7 +3,6 @@
 Our own tasks have it built in, as the option `sensor_noise`.
 """
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,16 +13,14 @@ from gymnasium.spaces import Box, Space
 from pettingzoo.utils import BaseParallelWrapper
 
 from swarm_envs.api.seeds import Streams
-from swarm_envs.noise import EpisodeNoise
+from swarm_envs.noise import EpisodeNoise, check_amplitude
 
 
 class _Noise:
     """The noise of one episode after another, for observers with these spaces."""
 
     def __init__(self, amplitude: float, spaces: Mapping[Any, Space]) -> None:
-        if not 0 <= amplitude < math.inf:
-            raise ValueError(f"the noise's amplitude must be finite and 0 or more, not {amplitude}")
-        self._amplitude, self._streams = amplitude, Streams(1)
+        self._amplitude, self._streams = check_amplitude(amplitude), Streams(1)
         self._spaces: dict[Any, Box] = {}
         for observer, space in spaces.items():
             if not (isinstance(space, Box) and np.issubdtype(space.dtype, np.floating)):

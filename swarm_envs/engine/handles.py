@@ -126,14 +126,18 @@ def _load(context: Any, builder: Any, pointer: Any, field: Field | Struct, wide:
     return builder.sext(read(_I32), _I64)
 
 
+def _raise(context: Any, builder: Any, message: str) -> None:
+    convention = (context.fndesc if is_gpu(context) else context).call_conv
+    convention.return_user_exc(builder, TaskCodeError, (message,))
+
+
 def _guard(context: Any, builder: Any, value: Any, source: types.Type) -> None:
     """Stop a user's NaN where it is stored, because the engine's stages assume there is none."""
     message = at_present_line("the value that is stored here is NaN or infinite")
     if message and isinstance(source, types.Float):
         size = context.get_function(abs, source(source))(builder, [value])
         with cgutils.if_unlikely(builder, builder.fcmp_unordered(">", size, size.type(3e38))):
-            convention = (context.fndesc if is_gpu(context) else context).call_conv
-            convention.return_user_exc(builder, TaskCodeError, (message,))
+            _raise(context, builder, message)
 
 
 def _store(context: Any, builder: Any, pointer: Any, field: Any, wide: bool, *typed: Any) -> None:
@@ -197,9 +201,7 @@ def _element(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         with cgutils.if_unlikely(builder, builder.icmp_unsigned(">=", index, count)):
             things = f"{run.element.name}s" if isinstance(run.element, Struct) else "numbers"
             cause = f"an index is past the end of a list of {things}"
-            message = at_present_line(cause) or cause
-            convention = (context.fndesc if is_gpu(context) else context).call_conv
-            convention.return_user_exc(builder, TaskCodeError, (message,))
+            _raise(context, builder, at_present_line(cause) or cause)
     words = builder.mul(index, _step(builder, run, args[0]))
     return builder.gep(builder.extract_value(args[0], 0), [words], inbounds=True)
 

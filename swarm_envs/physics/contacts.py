@@ -27,7 +27,7 @@ from swarm_envs.engine.maths import clip
 from swarm_envs.engine.program import Stage
 from swarm_envs.engine.records import Kind, struct
 from swarm_envs.physics.pairs import PairFinder, pair_finder
-from swarm_envs.world import CLEARANCE, POINT, Robots, Site
+from swarm_envs.world import CLEARANCE, POINT, Robots, Site, each_robot
 
 _MOVE_PER_RADIUS = 0.2  # the longest move that one round of passes is trusted with
 _SETTLED = 0.09  # passes end when no push changes by more than this share of a radius
@@ -50,7 +50,7 @@ def substeps(team: Sequence[Robots]) -> int:
 def stage(site: Site, team: Sequence[Robots]) -> Stage:
     """The stage that moves every robot by its `dx`, `dy`, as far as contacts allow."""
     layout, count, obstacles = site.layout, site.robots.count, site.group("obstacles")
-    mobility = [float(not kind.immovable) for kind in team for _ in range(kind.count)]
+    mobility = [float(not kind.immovable) for kind in each_robot(team)]
     crowded = sum(mobility) > 1 or site.walled
     moves = substeps(team) if crowded else 1
     margin = 2 * max(kind.drive.reach for kind in team) / moves

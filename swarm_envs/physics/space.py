@@ -9,7 +9,7 @@ from pymunk import batch
 
 from swarm_envs.engine.records import View
 from swarm_envs.physics.contacts import substeps
-from swarm_envs.world import CLEARANCE, STEP_SECONDS, Robots
+from swarm_envs.world import CLEARANCE, STEP_SECONDS, Robots, each_robot
 
 # pymunk moves bodies before it solves contacts, so a robot sinks in by one substep's move.
 _SUBSTEPS = 3
@@ -47,7 +47,7 @@ class Space:
         self._fenced: list[tuple[int, float]] = []
 
         ids = []
-        for index, kind in enumerate(one for one in team for _ in range(one.count)):
+        for index, kind in enumerate(each_robot(team)):
             if kind.immovable:
                 body = pymunk.Body(body_type=pymunk.Body.KINEMATIC)
                 if walled:

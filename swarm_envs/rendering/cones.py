@@ -27,9 +27,9 @@ def _lengths(sensor: Sensor, readings: np.ndarray, robot: View, world: View) -> 
     if isinstance(sensor, Proximity | WallSensor):
         return np.where(readings > _FAINTEST, (1 - readings) * sensor.range, 0.0)
     if isinstance(sensor, UpwardCamera | DownwardCamera):
-        up, slope = isinstance(sensor, UpwardCamera), math.tan(sensor.view_angle / 2)
+        up = isinstance(sensor, UpwardCamera)
         altitude = world.robots.altitude.max() if up else robot.altitude
-        reach = float(camera_reach(altitude, slope, sensor.ceiling))
+        reach = float(camera_reach(altitude, sensor.slope, sensor.ceiling))
         return reach * (readings > 0 if up else (readings < 1) * (readings + 1) / 2)
     if isinstance(sensor, Presence):
         return np.where(readings > 0, min(sensor.range, 1e4), 0.0)

@@ -4,8 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from swarm_envs.errors import unknown
-from swarm_envs.options import Options, spelling
+from swarm_envs.options import Options, named
 
 RENDER_MODES = ("human", "rgb_array")
 FPS = 30
@@ -25,7 +24,4 @@ class RenderOptions(Options):
     @field_validator("render_mode", mode="before")
     @classmethod
     def _known_mode(cls, given: Any) -> Any:
-        modes = {spelling(mode): mode for mode in RENDER_MODES}
-        if given is not None and spelling(str(given)) not in modes:
-            raise ValueError(unknown("mode", given, RENDER_MODES))
-        return given and modes[spelling(given)]
+        return None if given is None else named("mode", given, RENDER_MODES)

@@ -5,7 +5,6 @@ import itertools
 import math
 import os
 import subprocess
-import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -14,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import GifImagePlugin, Image, ImageColor
 
+from swarm_envs.files import check_output, replacing
 from swarm_envs.rendering import palette
 
 Frame = NDArray[np.uint8]
@@ -30,32 +30,16 @@ def write_video(path: str | os.PathLike[str], frames: Iterable[Frame], fps: floa
     replaced only by a complete video. A GIF loops, and leaves frames out above 50 a second.
     """
     path = Path(path)
-    write = {".gif": _write_gif, ".mp4": _write_mp4}.get(path.suffix.lower())
-    if write is None:
-        raise ValueError(f"cannot write {path}: a video's name must end in .gif or .mp4")
+    writers = {".gif": _write_gif, ".mp4": _write_mp4}
+    check_output(path, *writers)
     if not 0 < fps < math.inf:
         raise ValueError(f"fps must be a positive number, not {fps}")
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: there is no folder {path.parent}")
-    if path.is_dir():
-        raise IsADirectoryError(f"cannot write {path}: it is a folder")
-
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        draft.touch()
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    try:
+    with replacing(path) as draft:
         checked = _checked(frames)
         first = next(checked, None)
         if first is None:
             raise ValueError(f"cannot write {path}: there are no frames")
-        write(draft, first, checked, fps)
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())  # some file systems report a full disk only now
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        writers[path.suffix.lower()](draft, first, checked, fps)
 
 
 def _checked(frames: Iterable[Frame]) -> Iterator[Frame]:

@@ -54,11 +54,11 @@ class Window:
         *,
         sensors: bool = False,
         trails: bool = False,
-        redraw: Callable[[], NDArray[np.uint8]] | None = None,
     ) -> None:
         if not 0 < fps < math.inf:
             raise ValueError(f"fps must be a positive number, not {fps}")
-        self.title, self.fps, self.redraw = title, fps, redraw
+        self.title, self.fps = title, fps
+        self.redraw: Callable[[], NDArray[np.uint8]] | None = None
         self.sensors, self.trails = sensors, trails
         self.speed = 1.0
         self.paused = False

@@ -31,11 +31,15 @@ class _Camera(Ring):
     """Above this altitude, nothing is seen."""
 
     @property
+    def slope(self) -> float:
+        return math.tan(self.view_angle / 2)
+
+    @property
     def _reach(self) -> str:
-        return f"R = {math.tan(self.view_angle / 2):.4g} x altitude (0 above {self.ceiling:g} m)"
+        return f"R = {self.slope:.4g} x altitude (0 above {self.ceiling:g} m)"
 
     def values(self) -> dict[str, float]:
-        lens = {"slope": math.tan(self.view_angle / 2), "ceiling": float(self.ceiling)}
+        lens = {"slope": self.slope, "ceiling": float(self.ceiling)}
         return {**super().values(), **lens}
 
 

@@ -12,7 +12,7 @@ from swarm_envs.rendering import palette
 from swarm_envs.sensors import Homing, Proximity, StateSensor
 from swarm_envs.task import Robot, WalledTask, World
 from swarm_envs.touch import ItemTouch
-from swarm_envs.world import Part, Robots, State
+from swarm_envs.world import MAX_ROBOTS, Part, Robots, State
 
 if TYPE_CHECKING:
     from swarm_envs.rendering.picture import Picture
@@ -25,7 +25,7 @@ class Foraging(WalledTask):
     light, which the others see from further off than they see items.
     """
 
-    n_robots: int = 10
+    n_robots: int = Field(10, ge=1, le=MAX_ROBOTS, description="Number of robots")
     n_items: int = Field(8, ge=1, le=1000, description="Number of places where an item grows")
     item_radius: float = Field(0.025, gt=0, le=10, description="Metres")
     patch_radius: float = Field(0.4, gt=0, le=1e4, description="Metres")

@@ -59,7 +59,7 @@ def test_a_study_is_grouped_by_treatment_and_compared_by_runs(swarm, tmp_path):
         ({"only": "dead"}, "unknown sweep 'dead'"),
         ({"levels": {"dead_share": [2]}}, "sweep of dead_share: task.dead_share"),
         ({"levels": {"dead_share": ["x"]}}, "levels.dead_share: give a list"),
-        ({"levels": {"robot_sectors": [8]}}, "changes the robots' sensors"),
+        ({"levels": {"robot_sectors": [8]}}, "the robots' sensors"),
         ({"levels": 3}, "levels is a table"),
     ],
 )

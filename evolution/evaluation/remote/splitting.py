@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swarm_envs.rollout import Team
+from swarm_envs.rollout import Team, alike
 
 # In robot-steps of one lane. A smaller job costs more to send than to play, and Ctrl-C may have
 # to wait for a larger one, which takes most of a second.
@@ -30,11 +30,7 @@ def job_count(work: float, slots: int) -> int:
 
 def split(teams: Sequence[Team], trials: int, jobs: int, lanes: int) -> list[Share]:
     """At most `jobs` shares, the largest of which takes as few packs of `lanes` as it can."""
-    alike: dict[tuple[bytes, ...], list[int]] = {}
-    for index, team in enumerate(teams):
-        key = tuple(one.structure.tobytes() for one in team.values() if one is not None)
-        alike.setdefault(key, []).append(index)
-    groups = sorted(alike.values(), key=len, reverse=True)
+    groups = sorted(alike(teams), key=len, reverse=True)
 
     def fewest_packs(parts: int) -> int:
         width = math.ceil(trials / parts)

@@ -88,5 +88,5 @@ def test_stages_train_on_their_own_task_and_resume_exactly(tmp_path):
 
 
 def test_a_stage_cannot_change_the_sensors():
-    with pytest.raises(ValueError, match="cannot change the task, its sensors"):
+    with pytest.raises(ValueError, match="stage '- spread': it changes the task, or"):
         evolution.load_config(STAGED, **{"stages.0.task.robot_sectors": 8})

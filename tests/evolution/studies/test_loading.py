@@ -92,7 +92,7 @@ def test_only_picks_treatments():
         ({"sweep.hidden": 3}, "sweep.hidden needs a list"),
         ({"sweep.hidden": [2, 3], "hidden": 4}, "it sweeps hidden"),
         ({"sweep": {f"k{n}": [1] * 100 for n in range(9)}}, "at most 1,000 groups"),
-        ({"tests.SN.task.robot_sectors": 8}, "test 'SN': it changes the task, sensors"),
+        ({"tests.SN.task.robot_sectors": 8}, "test 'SN': it changes the task, or the"),
         ({"tests.mine.generations": 8}, "test 'mine': unknown option 'generations'"),
     ],
 )
