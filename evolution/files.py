@@ -1,5 +1,6 @@
 """Reading files of bounded size, and writing them whole or not at all."""
 
+import itertools
 import json
 import os
 import re
@@ -71,3 +72,9 @@ def write_atomically(path: Path, data: bytes | Iterable[bytes]) -> None:
     """Replace a file. Whatever happens, it holds either all of `data` or what it held before."""
     with replacing(path) as draft, draft.open("wb") as file:
         file.writelines([data] if isinstance(data, bytes) else data)
+
+
+def unused_path(name: str) -> Path:
+    """The first of `name`, `name-2` and so on that does not exist yet."""
+    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    return next(path for path in map(Path, names) if not path.exists())

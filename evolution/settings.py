@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 import tomli_w
 from pydantic import BaseModel
 
@@ -41,7 +42,7 @@ def _over(old: Any, new: Any) -> Any:
     if isinstance(new, BaseModel):
         new = new.model_dump(exclude_unset=True)
     if not isinstance(new, Mapping):
-        return new
+        return _plain(new)
     result: Any = old.copy() if isinstance(old, dict | list) else {}
     for path, value in new.items():
         key, dot, rest = str(path).partition(".")
@@ -53,6 +54,17 @@ def _over(old: Any, new: Any) -> Any:
         else:
             raise ValueError(f"a list of {len(result)}, counted from 0, has no entry {key!r}")
     return result
+
+
+def _plain(value: Any) -> Any:
+    """A value with numpy's numbers and other sequences as those that a file can hold."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, range) and len(value) <= 10**6:
+        return list(value)
+    if isinstance(value, dict):
+        return {key: _plain(one) for key, one in value.items()}
+    return list(map(_plain, value)) if isinstance(value, list | tuple) else value
 
 
 def flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -124,7 +124,7 @@ def report(folder: Path, **options: Any) -> None:
 @cli.command(epilog=_PRETRAINED)
 @click.argument("controllers", metavar=f"{_CONTROLLER}|STUDY...", nargs=-1, required=True)
 @click.option(
-    "--out", type=PATH, default="robustness", help="The report's folder.  [default: robustness]"
+    "--out", type=PATH, help="The folder.  [default: robustness, or a new one like robustness-2]"
 )
 @click.option("--only", metavar="SWEEP", multiple=True, help="Such as dead_share. May be repeated.")
 @click.option("--trials", type=int, help="Episodes at each level.  [default: 100]")
@@ -139,6 +139,9 @@ def robustness(controllers: list[str], settings: dict[str, Any], **options: Any)
     A study's champions are grouped by treatment. Choose a sweep's levels with a setting such as
     levels.dead_share=[0.1,0.5].
     """
+    from evolution.files import unused_path
+
+    options["out"] = options["out"] or unused_path("robustness")
     click.echo(evolution.robustness(*controllers, **settings | given(**options)))
 
 

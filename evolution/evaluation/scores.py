@@ -16,6 +16,7 @@ from evolution.files import StrPath
 from evolution.progress import progress_bar
 from swarm_envs.options import check_count
 from swarm_envs.randomness import Purpose, trial_seeds
+from swarm_envs.task import WalledTask
 
 TEST_SEED = 0
 """Of the tests of runs and studies. It is `evaluate`'s default, which therefore replays them."""
@@ -46,7 +47,9 @@ class Scores:
 
     @property
     def standard_error(self) -> float:
-        return self.std / math.sqrt(len(self.scores))
+        """Of the mean. The difference between arena sizes, which take turns, is no part of it."""
+        rounds = as_rounds(self.scores, self.conditions)
+        return float(rounds.std(ddof=1)) / math.sqrt(len(rounds)) if len(rounds) > 1 else 0.0
 
     @property
     def trial_seeds(self) -> list[int]:
@@ -72,6 +75,15 @@ class Scores:
     def __repr__(self) -> str:
         trials = f"{len(self.scores):,} test trial{'s' * (len(self.scores) > 1)}"
         return f"{self.conditions}\nMean of {trials} (seed {self.seed}): {self.headline()}"
+
+
+def as_rounds(scores: np.ndarray, conditions: Conditions) -> np.ndarray:
+    """Trials, along the first axis, as independent units: the means of one in each arena size."""
+    task = conditions.task.instance
+    sizes = len(task.arena_size) if isinstance(task, WalledTask) else 1
+    if len(scores) % sizes or len(scores) < 2 * sizes:
+        return scores
+    return scores.reshape(-1, sizes, *scores.shape[1:]).mean(axis=1)
 
 
 def subject_of_test(

@@ -70,7 +70,7 @@ def watch(
 
     Args:
         video: A `.gif` or `.mp4` file to record to, in place of the window.
-        trajectory: A `.csv` file for every robot's pose in every step. It needs no screen.
+        trajectory: A `.csv` file for every robot's pose in every step. Alone, it opens no window.
         drive: An agent, such as "robot_0", to steer from the keyboard.
         every: Steps to a frame of the video; by default enough for 300 frames at most.
         size: The side of the picture, in pixels.
@@ -85,7 +85,8 @@ def watch(
     check_count("every", every, least=1)
     if video is not None and drive is not None:
         raise ValueError("driving needs the window, so it cannot go with a video")
-    mode = "human" if video is None else "rgb_array"
+    unseen = video is None and drive is None and trajectory is not None
+    mode = None if unseen else "human" if video is None else "rgb_array"
     env = make_env(conditions.task, render_mode=mode, render_size=size, show_sensors=sensors)
     with closing(env):
         if drive is not None:
@@ -96,8 +97,10 @@ def watch(
             playing = episode(env, policy, episode_seed)
             return poses.follow(playing) if poses else playing
 
-        if video is None:
-            rewards = _show(env, start, optional=poses is not None and drive is None)
+        if unseen:
+            rewards = list(start())
+        elif video is None:
+            rewards = _show(env, start)
         else:
             rewards = _record(env, start, video, every)
         if poses:
@@ -106,11 +109,11 @@ def watch(
     return Episode(conditions, trial, sum(rewards), len(rewards), *paths)
 
 
-def _show(env: Any, start: Callable[[], Iterator[float]], *, optional: bool) -> list[float]:
+def _show(env: Any, start: Callable[[], Iterator[float]]) -> list[float]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Nothing will be shown")
         playing = start()
-    if not (env.window.visible or optional):
+    if not env.window.visible:
         raise OSError("there is no screen to show a window on; record with --video OUT.gif")
     rewards = []
     for reward in playing:

@@ -1,12 +1,11 @@
 """A short run that shows what the toolkit does."""
 
-import itertools
 from pathlib import Path
 
 from evolution.evaluation.watching import watch
 from evolution.experiments.result import Result
 from evolution.experiments.running import run
-from evolution.files import StrPath
+from evolution.files import StrPath, unused_path
 
 VIDEO = "swarm.gif"
 
@@ -19,8 +18,7 @@ def demo(
     The folder is by default the first of `demo`, `demo-2` and so on that does not exist yet.
     """
     if out is None:
-        names = itertools.chain(["demo"], (f"demo-{number}" for number in itertools.count(2)))
-        out = next(name for name in names if not Path(name).exists())
+        out = unused_path("demo")
     result = run("demo", out=out, workers=workers, progress=progress)
     if not (video := Path(out, VIDEO)).exists():
         watch(result.champion, video=video, size=540)

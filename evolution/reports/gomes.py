@@ -175,15 +175,18 @@ class _Analysis:
             return [((one, variant), (other, variant)) for other in others for variant in _VARIANTS]
 
         def outcome(figure: Figure) -> list[Contrast]:
-            good, bad = (_values(runs, figure) for runs in self.outcomes(*_VARIANTS[1:]))
-            return [Contrast("failed", "successful", bad, good)]
+            found = []
+            for variants in (*zip(_VARIANTS[1:]), _VARIANTS[1:]):
+                good, bad = (_values(runs, figure) for runs in self.outcomes(*variants))
+                found.append(Contrast(f"failed in {', '.join(variants)}", "successful", bad, good))
+            return found
 
         harder = [(("Base", variant), ("Base", "fix-tog")) for variant in _VARIANTS[1:]]
         hardest = [(("Base", "var-sep"), ("Base", variant)) for variant in _VARIANTS[1:3]]
         families = {
             "Highest score, between variants": between(_score, harder + hardest),
-            "Time within range, in the three harder variants": outcome(_within_range),
-            "Exploration, in the three harder variants": outcome(self.exploration),
+            "Time within range of the base method": outcome(_within_range),
+            "Exploration of the base method": outcome(self.exploration),
             "Highest score of Inc": between(_score, methods("Inc", "Base")),
             "Highest score of NInc": between(_score, methods("NInc", "Inc")),
             "Highest score of NS": between(_score, methods("NS", "Base")),

@@ -5,15 +5,18 @@ Whatever is given to it is text, never markup.
 
 import base64
 import io
+import json
 import math
+import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from html import escape
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 
-from evolution.files import write_atomically
+from evolution.files import read_json, write_atomically
 from evolution.provenance import versions
 from evolution.reports.statistics import Mean
 from evolution.spreadsheets import csv_chunks
@@ -21,7 +24,8 @@ from evolution.studies.names import slug
 from swarm_envs.rendering import palette
 
 PAGE = "report.html"
-_MARK = "swarm-evo report"
+_WRITTEN = ".files.json"
+_OURS = re.compile(r"\w+\.csv|(figures|animations)/[\w.+=-]+\.(svg|pdf|gif)")
 
 _STYLE = f"""
 body {{ font: 16px/1.5 system-ui, sans-serif; color: {palette.TEXT}; background: white;
@@ -70,22 +74,34 @@ def _image(data: bytes, kind: str, caption: str, more: str = "") -> str:
     )
 
 
-def check_destination(folder: Path) -> None:
-    """Refuse a folder in which a report would replace files that no report wrote."""
-    page = folder / PAGE
-    if page.is_file():
-        with page.open("rb") as file:
-            if _MARK.encode() in file.read(200):
-                return
+def _mark(kind: str) -> str:
+    return f'<meta name=generator content="swarm-evo {kind}">'
+
+
+def prepare(folder: Path, kind: str) -> None:
+    """Before any work, make sure of a folder: new, empty, or with an earlier page of this kind."""
     if folder.exists() and any(not file.name.startswith(".") for file in folder.iterdir()):
-        raise FileExistsError(
-            f"{folder} has files in it that are no report's; choose another --out"
-        )
+        head = b""
+        with suppress(FileNotFoundError), (folder / PAGE).open("rb") as file:
+            head = file.read(200)
+        if _mark(kind).encode() not in head:
+            raise FileExistsError(
+                f"{folder} has files in it that are no {kind}'s; choose another --out"
+            )
+    folder.mkdir(parents=True, exist_ok=True)
+    write_atomically(folder / _WRITTEN, json.dumps(_written(folder)).encode())
+
+
+def _written(folder: Path) -> list[str]:
+    """The files of the last page. None lies outside the folder, whatever the list says."""
+    with suppress(FileNotFoundError, TypeError, ValueError):
+        return list(filter(_OURS.fullmatch, read_json(folder / _WRITTEN)))
+    return []
 
 
 class Page:
-    def __init__(self, title: str) -> None:
-        self._title = title
+    def __init__(self, kind: str, title: str) -> None:
+        self._kind, self._title = kind, title
         self._parts: list[str] = []
         self._sections: list[str] = []
         self._files: dict[str, bytes | Iterable[bytes]] = {}
@@ -139,18 +155,21 @@ class Page:
         self._files[f"{name}.csv"] = csv_chunks(columns, rows)
 
     def write(self, folder: Path) -> Path:
-        """Write all the files, and return the page's path."""
+        """Write all the files to a folder that is prepared, and return the page's path."""
         links = "".join(f'<a href="#s{k}">{escape(s)}</a> ' for k, s in enumerate(self._sections))
         tables = ", ".join(name for name in self._files if name.endswith(".csv"))
         html = [
             "<!doctype html><html lang=en><meta charset=utf-8>",
-            f'<meta name=generator content="{_MARK}">',
+            _mark(self._kind),
             '<meta name=viewport content="width=device-width"><link rel=icon href="data:,">',
             f"<title>{escape(self._title)}</title><style>{_STYLE}</style>",
             f"<h1>{escape(self._title)}</h1><nav>{links}</nav>",
             *self._parts,
             f"<footer>swarm-evo {versions()['swarm-evo']}. Beside this page: {tables}.</footer>",
         ]
+        for name in set(_written(folder)) - self._files.keys():
+            (folder / name).unlink(missing_ok=True)  # it tells of something else
+        write_atomically(folder / _WRITTEN, json.dumps(list(self._files)).encode())
         # The page goes first, as it is what marks the folder as a report's.
         for name, data in {PAGE: "\n".join(html).encode(), **self._files}.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)

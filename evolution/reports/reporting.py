@@ -4,7 +4,8 @@ from pathlib import Path
 
 from evolution.files import StrPath
 from evolution.reports import figures, gomes, romano, sections, tidy
-from evolution.reports.page import Page, check_destination
+from evolution.reports.page import Page, prepare
+from evolution.reports.statistics import INTERVALS
 from evolution.studies.records import Study, read_study
 
 _PAPERS = {"romano-2015": romano.add_section, "gomes-2015": gomes.add_section}
@@ -21,8 +22,8 @@ def report(
     """
     study = folder if isinstance(folder, Study) else read_study(folder)
     destination = study.folder / "report" if out is None else Path(out)
-    check_destination(destination)
-    page = Page(study.plan.title or study.folder.resolve().name)
+    prepare(destination, "report")
+    page = Page("report", study.plan.title or study.folder.resolve().name)
     _introduce(page, study)
     with figures.paper_style():
         if study.runs:
@@ -51,7 +52,7 @@ def _introduce(page: Page, study: Study) -> None:
     group = plan.groups[0]
     page.text(
         "A test plays each champion on trials that no evolution or selection ever plays, the same "
-        "ones for all. Intervals over runs take those trials as given."
+        f"seeds for all. {INTERVALS} They take those trials as given."
     )
     rows = ([name, group.config.test_trials, one] for name, one in plan.conditions(group).items())
     page.table(["test", "trials", "conditions"], rows, f"The tests, as they are for {group.name}.")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from evolution.evaluation.scores import as_rounds
 from evolution.evaluation.watching import watch
 from evolution.reports import comparisons, figures
 from evolution.reports.learning import behaviours_of, learning_curves
@@ -51,7 +52,7 @@ def scores(page: Page, study: Study) -> None:
     page.table(
         ["", "runs", *plan.tests],
         ([g.name, len(study.runs_of(g)), *(cell(g, t) for t in plan.tests)] for g in plan.groups),
-        "The champions' mean fitness in each test, with its 95% bootstrap interval over runs.",
+        "The champions' mean fitness in each test, with its interval over runs.",
     )
     if len(plan.tests) > 1:
         table = np.array([[means[g, test].mean for test in plan.tests] for g in plan.groups])
@@ -70,25 +71,40 @@ def scores(page: Page, study: Study) -> None:
 
 
 def _scores_of_one_run(page: Page, study: Study) -> None:
-    tests = {name: scores.scores for run in study.runs for name, scores in run.tests.items()}
-    if not tests:
+    if not (tests := study.runs[0].tests):
         page.text("The champion is tested when the run finishes.")
         return
-    rows = ([name, len(trials), mean_text(Mean.of(trials))] for name, trials in tests.items())
+    rows = (
+        [name, len(test.scores), mean_text(Mean.of(as_rounds(test.scores, test.conditions)))]
+        for name, test in tests.items()
+    )
     caption = (
-        "The champion's mean, with its 95% bootstrap interval over trials. That is how well this "
+        "The champion's mean, with its interval over trials. That is how well this "
         "champion is known: another seed may evolve a very different one."
     )
     page.table(["test", "trials", "mean fitness"], rows, caption)
-    page.figure("scores", figures.boxes({"": tests}, "fitness"), "The trials of each test.")
+    trials = {name: test.scores for name, test in tests.items()}
+    page.figure("scores", figures.boxes({"": trials}, "fitness"), "The trials of each test.")
 
 
 def differences(page: Page, study: Study) -> None:
     plan = study.plan
     pairs = [(group, other) for group in plan.groups if (other := plan.baseline_of(group))]
+    # Scores of swarms of different sizes are on different scales.
+    pairs = [
+        pair for pair in pairs if len({g.config.task.instance.score_scale() for g in pair}) == 1
+    ]
     if not pairs:
         return
     page.section("Comparisons")
+    if unlike := [
+        f"{a.name} and {b.name}" for a, b in pairs if plan.conditions(a) != plan.conditions(b)
+    ]:
+        page.text(
+            "Each group is tested with its own task options, so part of a difference may be the "
+            f"task's in: {'; '.join(unlike)}.",
+            warning=True,
+        )
     page.text(f"The unit is the run. {comparisons.METHOD}")
     families = {
         test: [
@@ -112,7 +128,7 @@ def learning(page: Page, study: Study) -> None:
         "learning",
         figures.curves(panels, "generation", "fitness"),
         f"Curves show {', or without those '.join(meanings[k] for k in sorted(kinds)[::-1])}, "
-        "which is biased upward. Bands are 95% bootstrap intervals over runs.",
+        "which is biased upward. Bands are intervals over runs.",
     )
     rows = []
     for group in study.plan.groups:
@@ -167,6 +183,7 @@ def _animations(study: Study) -> Iterator[tuple[str, bytes, str]]:
                 run.champion,
                 video=(video := Path(folder, "champion.gif")),
                 trial=trial,
+                seed=study.plan.test_seed,
                 size=300,
                 every=-(-conditions.task.instance.max_cycles // _FRAMES),
                 **conditions.model_dump(mode="json"),

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from evolution.evaluation.conditions import Conditions
-from evolution.evaluation.scores import TEST_SEED, Scores
+from evolution.evaluation.scores import Scores
 from evolution.experiments.checkpoint import read_checkpoint, write_checkpoint
 from evolution.experiments.config import Config
 from evolution.experiments.folder import ELSEWHERE, claim
@@ -63,29 +63,28 @@ class Tests:
     for a test of another champion, and renaming it costs nothing.
     """
 
-    def __init__(self, run: SavedRun, config: Config) -> None:
-        self._path, self._trials = run.path / _TESTS, config.test_trials
+    def __init__(self, run: SavedRun, config: Config, seed: int) -> None:
+        self._path, self._trials, self._seed = run.path / _TESTS, config.test_trials, seed
         self._networks = run.champion.to_json()["controllers"]
-        self._known = {
-            self._key(one.conditions): one.measures for one in run.scores(config).values()
-        }
+        final = run.scores(config).values()
+        self._known = {self._key(one.conditions, one.seed): one.measures for one in final}
         if self._path.exists():
             with reading(self._path):
                 self._known |= read_checkpoint(self._path)["tests"]
 
-    def _key(self, conditions: Conditions) -> str:
+    def _key(self, conditions: Conditions, seed: int) -> str:
         # Defaults are left out, so that an option which a later release adds changes no key.
         options = conditions.task.instance.model_dump(mode="json", exclude_defaults=True)
         task = conditions.task.id, conditions.task.physics, options
-        what = [self._networks, task, dict(conditions.gv), self._trials]
+        what = [self._networks, task, dict(conditions.gv), self._trials, seed]
         return hashlib.sha256(json.dumps(what, sort_keys=True).encode()).hexdigest()[:24]
 
     def get(self, conditions: Conditions) -> Scores | None:
-        if (measures := self._known.get(self._key(conditions))) is None:
+        if (measures := self._known.get(self._key(conditions, self._seed))) is None:
             return None
         with reading(self._path):
-            return Scores(as_measures(measures, self._trials), conditions, TEST_SEED)
+            return Scores(as_measures(measures, self._trials), conditions, self._seed)
 
     def add(self, scores: Scores) -> None:
-        self._known[self._key(scores.conditions)] = scores.measures
+        self._known[self._key(scores.conditions, scores.seed)] = scores.measures
         write_checkpoint(self._path, {"tests": self._known})

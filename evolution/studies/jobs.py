@@ -23,6 +23,7 @@ class Job:
     path: Path
     config: dict[str, Any]
     tests: list[dict[str, Any]]
+    test_seed: int
     placement: dict[str, Any]
     """The arguments of `run` that say where it is played."""
     task: Shipment | None = None
@@ -42,10 +43,9 @@ class Job:
         if not (saved and saved.scores(config)):
             run(config, out=self.path, progress=lambda _: tell(1), **self.placement)
             saved = SavedRun(self.path)
-        tests, workers = Tests(saved, config), self.placement["workers"]
+        tests, workers = Tests(saved, config, self.test_seed), self.placement["workers"]
         for conditions in map(Conditions.create, self.tests):
             if tests.get(conditions) is None:
-                tests.add(
-                    play_test(saved.champion, conditions, config.test_trials, workers=workers)
-                )
+                trials = config.test_trials, self.test_seed
+                tests.add(play_test(saved.champion, conditions, *trials, workers=workers))
             tell(1)

@@ -15,7 +15,7 @@ from swarm_envs.options import named, spelling
 PlanSource = Plan | Mapping[str, Any] | StrPath
 
 _NAMED = ("treatments", "tests")
-_OWN = (*Plan.model_fields, "only", "sweep", "base")
+_OWN = (*Plan.model_fields, "only", "base")
 
 
 def load_study(source: PlanSource, /, **settings: Any) -> Plan:
@@ -35,22 +35,28 @@ def load_study(source: PlanSource, /, **settings: Any) -> Plan:
 
 
 def _plan(given: Mapping[str, Any], settings: Mapping[str, Any]) -> Plan:
-    table, files = _over({}, given), preset_files("studies")
-    if (base := spelling(str(table.get("base")))) in files:
+    table, layers, files = _over({}, given), [settings], preset_files("studies")
+    if (base := spelling(str(table.get("base")))) in files:  # the rest are then its settings
         del table["base"]
-        table = _over(_over({}, read_toml(files[base])), table)
-    forced = merged({k: v for k, v in settings.items() if k.partition(".")[0] not in _OWN})
-    table = _over(table, {k: v for k, v in settings.items() if k.partition(".")[0] in _OWN})
+        table, layers = _over({}, read_toml(files[base])), [table, settings]
+    forced: Table = {}
+    for layer in layers:
+        own = {key: value for key, value in layer.items() if key.partition(".")[0] in _OWN}
+        table = _over(table, own)
+        forced = merged(forced, {key: value for key, value in layer.items() if key not in own})
+    known = [*_OWN, "sweep", *Config.model_fields]
     for key in (*table, *forced):
-        if key not in _OWN and key not in Config.model_fields:
-            raise ValueError(unknown("option", key, [*_OWN, *Config.model_fields]))
+        if key not in known:
+            raise ValueError(unknown("option", key, known))
 
     only = table.pop("only", None)
     common = {key: table.pop(key) for key in list(table) if key not in Plan.model_fields}
     treatments = table.get("treatments") or {str(common.get("base", "Run")): {}}
     if only is not None:
-        chosen = only if isinstance(only, list | tuple) else [only]
-        treatments = {(key := named("treatment", n, treatments)): treatments[key] for n in chosen}
+        chosen = {
+            named("treatment", n, treatments) for n in (only if isinstance(only, list) else [only])
+        }
+        treatments = {name: own for name, own in treatments.items() if name in chosen}
     table["treatments"] = {}
     for name, own in treatments.items():
         with blaming(f"treatment {name!r}"):
@@ -59,11 +65,13 @@ def _plan(given: Mapping[str, Any], settings: Mapping[str, Any]) -> Plan:
 
 
 def _treatment(table: Table, forced: Table) -> Table:
-    sweep = table.pop("sweep", {})
-    for key in flattened(forced) if isinstance(sweep, Mapping) else ():
-        if any(f"{key}.".startswith(f"{swept}.") for swept in flattened(sweep)):
-            raise ValueError(f"it sweeps {key}, so set a list as its sweep.{key}")
-    return merged(with_base(table), forced) | ({"sweep": sweep} if sweep else {})
+    whole = with_base(table)
+    if "seed" not in table:
+        whole.pop("seed", None)  # a preset's own
+    swept = flattened(table["sweep"]) if isinstance(table.get("sweep"), Mapping) else {}
+    # Setting a key that is swept leaves that one point of its sweep.
+    narrowed = {f"sweep.{key}": [value] for key, value in flattened(forced).items() if key in swept}
+    return merged(whole, narrowed, forced)
 
 
 def _over(table: Table, changes: Mapping[str, Any]) -> Table:

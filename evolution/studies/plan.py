@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from evolution.evaluation.conditions import Conditions
+from evolution.evaluation.scores import TEST_SEED
 from evolution.experiments.config import Config
 from evolution.files import blaming
 from evolution.settings import flattened, merged, to_toml
@@ -63,6 +64,7 @@ class Plan(Options):
     )
     baseline: str | None = Field(None, description="The treatment to compare with; the first")
     test_physics: Physics = "pymunk"
+    test_seed: int = Field(TEST_SEED, ge=0, lt=2**63, description="Picks the test trials")
     success: float | None = Field(None, description="A run succeeds with a test's mean above this")
     paper: Literal["romano-2015", "gomes-2015"] | None = Field(
         None, description="Adds that paper's figures and tables to the report"
@@ -73,7 +75,7 @@ class Plan(Options):
     @field_validator("seeds", mode="before")
     @classmethod
     def _counted(cls, seeds: Any) -> Any:
-        if isinstance(seeds, list | tuple | range):
+        if isinstance(seeds, list | tuple):
             return tuple(seeds[: MAX_RUNS + 1])
         if type(seeds) not in (int, float) or not 1 <= seeds <= MAX_RUNS or seeds % 1:
             raise ValueError(f"give a list, or a count from 1 to {MAX_RUNS:,}, not {seeds!r:.60}")
@@ -91,7 +93,7 @@ class Plan(Options):
                 f"a study has at most {MAX_GROUPS:,} groups and {MAX_RUNS:,} runs, "
                 f"and this one {count:,} groups of {len(self.seeds):,}"
             )
-        check_names("group", (group.name for group in self.groups))
+        check_names("group", (group.name for group in self.groups), typed=False)
         self.baseline_of(self.groups[0])
         seen: dict[str, Group] = {}
         for group in self.groups:
@@ -134,7 +136,7 @@ def _sweep(treatment: Table) -> dict[str, list[Any]]:
     given = treatment.get("sweep", {})
     if not isinstance(given, Mapping):
         raise ValueError("a sweep is a table of keys, each with a list of values")
-    sweep = flattened(merged(given))
+    sweep = dict(sorted(flattened(merged(given)).items()))  # names must not depend on the order
     for key, values in sweep.items():
         if not isinstance(values, list | tuple) or not values:
             raise ValueError(f"sweep.{key} needs a list of values, not {values!r:.60}")
@@ -159,6 +161,8 @@ def _groups(name: str, treatment: Table) -> Iterator[Group]:
 
 def _text(value: Any) -> str:
     """A value as a name shows it, the same for `4` and `4.0`."""
-    if isinstance(value, Mapping | list | tuple):
-        return " ".join(map(_text, value.values() if isinstance(value, Mapping) else value))
+    if isinstance(value, Mapping):
+        value = [value[key] for key in sorted(value)]
+    if isinstance(value, list | tuple):
+        return " ".join(map(_text, value))
     return f"{value:.12g}" if isinstance(value, float) else str(value)

@@ -100,7 +100,7 @@ def read_study(folder: StrPath) -> Study:
             if saved := saved_run(path):
                 tests = {}
                 if finished := bool(saved.scores(group.config)):
-                    known = Tests(saved, group.config)
+                    known = Tests(saved, group.config, plan.test_seed)
                     tests = {k: s for k, one in conditions(group).items() if (s := known.get(one))}
                 tables = saved.table("log"), saved.table("behaviours")
                 runs.append(Record(group, seed, path, saved.champion, *tables, finished, tests))

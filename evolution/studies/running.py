@@ -16,7 +16,15 @@ from evolution.experiments.folder import ELSEWHERE, obstacle
 from evolution.files import StrPath
 from evolution.progress import progress_bar
 from evolution.studies.estimate import Work, estimate
-from evolution.studies.folder import Tests, claim_study, run_path, saved_run, write_plan
+from evolution.studies.folder import (
+    Tests,
+    claim_study,
+    is_study,
+    read_plan,
+    run_path,
+    saved_run,
+    write_plan,
+)
 from evolution.studies.jobs import Job
 from evolution.studies.loading import PlanSource, load_study
 from evolution.studies.plan import Plan
@@ -66,6 +74,7 @@ def study(
             return estimate(loaded, _work_left(loaded, folder), cores, device, shared)
         stack.enter_context(claim_study(folder))
         works = _work_left(loaded, folder)
+        _check_kinship(loaded, works, folder)
         write_plan(folder, loaded)
         placement = {"device": device, "cluster": cluster, "executor": executor}
         failures = _work_off(loaded, works, folder, cores, placement, progress)
@@ -86,7 +95,7 @@ def _work_left(plan: Plan, folder: Path | None) -> list[Work]:
                     cause = obstacle(saved.checkpoint, config)
                     done, finished = saved.generation, not cause and bool(saved.scores(config))
                     if finished:
-                        known = Tests(saved, config)
+                        known = Tests(saved, config, plan.test_seed)
                         tests = [one for one in tests if known.get(one) is None]
             except (AttributeError, LookupError, TypeError, ValueError):
                 pass  # a damaged run fails in its own job, and the others go on
@@ -95,6 +104,19 @@ def _work_left(plan: Plan, folder: Path | None) -> list[Work]:
             if tests or not finished:
                 works.append(Work(group, seed, config.generations - done, finished, tests))
     return works
+
+
+def _check_kinship(plan: Plan, works: list[Work], folder: Path) -> None:
+    """Refuse another study's folder, and tell of runs that will be finished no longer."""
+    if not is_study(folder):
+        return
+    before = {group.name: group.config.generations for group in read_plan(folder).groups}
+    if not any(group.name in before for group in plan.groups):
+        raise FileExistsError(f"{folder} holds a study with none of these groups; {ELSEWHERE}")
+    for group in (work.group for work in works):
+        if (old := before.get(group.name, math.inf)) < group.config.generations:
+            _log.warning("Extending runs from %d generations to %d.", old, group.config.generations)
+            return
 
 
 def _work_off(
@@ -126,9 +148,10 @@ def _work_off(
         for chosen, most in rounds:
             left = [w for w in chosen if run_path(folder, w.group, w.seed) not in failures]
             processes = 1 if placement["executor"] else min(most, len(left))
-            jobs = _jobs(left, folder, cores, processes, placement)
+            threads = _threads(len(left), processes, cores)
+            jobs = _jobs(plan, left, folder, threads, placement, shipped=processes > 1)
             if processes > 1:
-                with closing(in_processes(jobs, processes)) as told:
+                with closing(in_processes(jobs, threads, cores)) as told:
                     for number, news in told:
                         hear(jobs[number], news)
             else:
@@ -137,21 +160,30 @@ def _work_off(
     return failures
 
 
+def _threads(runs: int, processes: int, cores: int) -> list[int]:
+    """For each run. Those of a last wave that is not full share all the cores between them."""
+    last = runs % max(1, processes)
+    return [cores // (processes if index < runs - last else last) for index in range(runs)]
+
+
 def _jobs(
-    works: list[Work], folder: Path, cores: int, processes: int, placement: dict[str, Any]
+    plan: Plan,
+    works: list[Work],
+    folder: Path,
+    threads: list[int],
+    placement: dict[str, Any],
+    *,
+    shipped: bool,
 ) -> list[Job]:
     ship = functools.cache(lambda group: Shipment(group.config.task.instance))
-    jobs = []
-    for index, work in enumerate(works):
-        # The last runs take more threads, to use the cores that the others leave.
-        threads = math.ceil(cores / min(processes, len(works) - index))
-        jobs.append(
-            Job(
-                run_path(folder, work.group, work.seed),
-                work.group.with_seed(work.seed).model_dump(mode="json"),
-                [conditions.model_dump(mode="json") for conditions in work.tests],
-                placement | {"workers": threads},
-                ship(work.group) if processes > 1 else None,
-            )
+    return [
+        Job(
+            run_path(folder, work.group, work.seed),
+            work.group.with_seed(work.seed).model_dump(mode="json"),
+            [conditions.model_dump(mode="json") for conditions in work.tests],
+            plan.test_seed,
+            placement | {"workers": own},
+            ship(work.group) if shipped else None,
         )
-    return jobs
+        for work, own in zip(works, threads, strict=True)
+    ]

@@ -28,14 +28,16 @@ _ENDED = None
 def serve() -> None:
     """A worker's whole life."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the caller decides what Ctrl-C stops
-    channel = os.fdopen(os.dup(1), "wb")
+    orders, channel = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # On Windows, loading a library can wait for a read of standard input to end.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what a user's code prints must not get into the channel
     calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
     def listen() -> None:
         with suppress(EOFError, OSError, pickle.UnpicklingError):
             while True:
-                calls.put(pickle.load(sys.stdin.buffer))
+                calls.put(pickle.load(orders))
         os._exit(0)  # every file is written to survive this
 
     threading.Thread(target=listen, daemon=True).start()
@@ -79,28 +81,36 @@ class _Worker:
             self._process.stdin.close()
 
 
-def in_processes(calls: Sequence[Call], processes: int) -> Generator[tuple[int, Any], None, None]:
-    """Make the calls, and yield each one's number with what it tells, or a ChildProcessError."""
+def in_processes(
+    calls: Sequence[Call], needs: Sequence[int], cores: int
+) -> Generator[tuple[int, Any], None, None]:
+    """Make the calls in order, each once the cores that it needs are free.
+
+    Yields each one's number with what it tells, or with a ChildProcessError.
+    """
     inbox: queue.SimpleQueue[tuple[_Worker, Any]] = queue.SimpleQueue()
-    waiting, busy = list(enumerate(calls))[::-1], set[_Worker]()
+    begun, busy, idle = 0, set[_Worker](), set[_Worker]()
     try:
-        while waiting or busy:
-            while waiting and len(busy) < processes:
-                busy.add(worker := _Worker(inbox))
-                worker.begin(*waiting.pop())
+        while begun < len(calls) or busy:
+            if begun < len(calls) and needs[begun] + sum(needs[w.call] for w in busy) <= cores:
+                busy.add(worker := idle.pop() if idle else _Worker(inbox))
+                worker.begin(begun, calls[begun])
+                begun += 1
+                continue
             try:
                 worker, news = inbox.get(timeout=POLL_SECONDS)
             except queue.Empty:
                 continue
-            if worker not in busy:
-                continue
-            if news is not _ENDED:
-                yield worker.call, news
-            if news is _ENDED and waiting:
-                worker.begin(*waiting.pop())
-            elif news is _ENDED or isinstance(news, ChildProcessError):
+            if news is _ENDED:
                 busy.remove(worker)
+                idle.add(worker)
+                continue
+            if worker in busy:
+                yield worker.call, news
+            if isinstance(news, ChildProcessError):
+                busy.discard(worker)
+                idle.discard(worker)
                 worker.stop()
     finally:
-        for worker in busy:
+        for worker in busy | idle:
             worker.stop()

@@ -9,9 +9,10 @@ import numpy as np
 
 from evolution.evaluation.conditions import Conditions
 from evolution.evaluation.controller import Controller
+from evolution.evaluation.scores import as_rounds
 from evolution.reports import comparisons, figures
 from evolution.reports.page import Page, mean_text, number
-from evolution.reports.statistics import Mean
+from evolution.reports.statistics import INTERVALS, Mean
 from evolution.tolerance.sweeps import Sweep
 
 
@@ -21,6 +22,7 @@ class Subject:
 
     name: str
     controllers: dict[str, Controller]
+    is_group: bool = False
     baseline: str | None = None
     """The subject to compare it with."""
 
@@ -33,23 +35,29 @@ class Robustness:
     """By subject's and sweep's name: returns as (controllers, levels, trials)."""
     scales: dict[tuple[str, str], np.ndarray]
     """Likewise, what each level's returns are divided by: 1 unless the swarm's size varies."""
-    conditions: Conditions
-    """The first subject's, before any sweep."""
+    conditions: dict[str, Conditions]
+    """Each subject's, before any sweep."""
     page: Path | None = None
 
     def units(self, subject: Subject, sweep: Sweep) -> np.ndarray:
-        """Normalised scores as (units, levels). A unit is a run, or a lone one's trial."""
+        """Normalised scores as (units, levels). A group's units are its runs."""
         scores = (
             self.scores[subject.name, sweep.name] / self.scales[subject.name, sweep.name][:, None]
         )
-        return scores.mean(axis=2) if len(scores) > 1 else scores[0].T
+        if subject.is_group:
+            return scores.mean(axis=2)
+        return as_rounds(scores[0].T, self.conditions[subject.name])
+
+    def disturbed(self, subject: Subject, sweep: Sweep) -> np.ndarray:
+        """Each controller's mean over a disturbance's levels above 0."""
+        scores = self.scores[subject.name, sweep.name][:, 1:]
+        return scores.mean(axis=(1, 2)) if scores.size else np.empty(0)
 
     def kept(self, subject: Subject, sweep: Sweep) -> np.ndarray:
-        """Each controller's mean under a disturbance's levels, as a percentage of that without."""
-        means = self.scores[subject.name, sweep.name].mean(axis=2)
-        if means.shape[1] < 2 or (means[:, 0] <= 0).any():
-            return np.empty(0)
-        return 100 * means[:, 1:].mean(axis=1) / means[:, 0]
+        """That as a percentage of each one's undisturbed mean, if those are all positive."""
+        calm = self.scores[subject.name, sweep.name][:, 0].mean(axis=1)
+        disturbed = self.disturbed(subject, sweep)
+        return 100 * disturbed / calm if len(disturbed) and (calm > 0).all() else np.empty(0)
 
     def _levels(self, sweep: Sweep) -> Iterator[tuple[Subject, list[Mean]]]:
         for subject in self.subjects:
@@ -61,7 +69,10 @@ class Robustness:
 
     def __repr__(self) -> str:
         trials = next(iter(self.scores.values())).shape[2]
-        lines = [f"{self.conditions}", f"Means of {trials:,} trials at each level:"]
+        lines = list(dict.fromkeys(map(str, self.conditions.values())))
+        if len(lines) > 1:
+            lines = [f"{name}: {conditions}" for name, conditions in self.conditions.items()]
+        lines += [f"Means of {trials:,} trials at each level:"]
         names = [f"  {subject.name}" for subject in self.subjects]
         width = max(map(len, [*names, *map(self._title, self.sweeps)]))
         for sweep in self.sweeps:
@@ -73,13 +84,16 @@ class Robustness:
 
     def write(self, folder: Path) -> Path:
         """Write the report, and return its page's path."""
-        page = Page("Robustness")
+        page = Page("robustness", "Robustness")
         trials = next(iter(self.scores.values())).shape[2]
         page.text(
-            f"{self.conditions}, apart from what is swept. Every controller plays the same "
-            f"{trials:,} test trials at each level. Intervals are 95% bootstrap intervals over the "
-            "runs of a study's group, and over the trials of a lone controller."
+            f"Every controller plays the same {trials:,} test trials at each level. {INTERVALS} "
+            "They are over the runs of a study's group, and over the trials of a lone controller."
         )
+        about = (
+            [one.name, len(one.controllers), self.conditions[one.name]] for one in self.subjects
+        )
+        page.table(["", "controllers", "conditions"], about, "What holds apart from what is swept.")
         with figures.paper_style():
             self._add_curves(page)
         self._add_tolerance(page)
@@ -90,7 +104,7 @@ class Robustness:
             cells = ([subject.name, *map(mean_text, means)] for subject, means in found)
             page.table(["", *(f"{x:g}" for x in sweep.levels)], cells, self._title(sweep))
             for subject, means in found:
-                unit = "run" if len(subject.controllers) > 1 else "trial"
+                unit = "run" if subject.is_group else "round"
                 for level, mean in zip(sweep.levels, means, strict=True):
                     rows.append([subject.name, sweep.name, level, unit, *astuple(mean)])
         page.data(
@@ -122,24 +136,35 @@ class Robustness:
         if not (sweeps := [sweep for sweep in self.sweeps if sweep.is_disturbance]):
             return
         page.section("Tolerance")
-        kept = {
-            (one.name, sweep): self.kept(one, sweep) for one in self.subjects for sweep in sweeps
+        figures_of = {"fitness": self.disturbed, "percentage kept": self.kept}
+        values = {
+            (what, sweep, one.name): figure(one, sweep)
+            for what, figure in figures_of.items()
+            for sweep in sweeps
+            for one in self.subjects
         }
-        page.table(
-            ["", *(subject.name for subject in self.subjects)],
-            (
-                [sweep.label, *(mean_text(Mean.of(kept[one.name, sweep])) for one in self.subjects)]
-                for sweep in sweeps
-            ),
-            "The percentage of its undisturbed score that a controller keeps, as a mean over the "
-            "levels above 0. It is left out where that score is not positive.",
+        names = [subject.name for subject in self.subjects]
+        captions = (
+            "Mean fitness over the levels above 0.",
+            "The same as a percentage of the undisturbed score, where that is positive. A poor "
+            "controller has less to lose, so read the two together.",
         )
-        pairs = [(one.name, one.baseline) for one in self.subjects if one.baseline]
-        if pairs:
-            page.text(f"These compare the percentages kept, run by run. {comparisons.METHOD}")
+        for what, caption in zip(figures_of, captions, strict=True):
+            rows = (
+                [sweep.label, *(mean_text(Mean.of(values[what, sweep, name])) for name in names)]
+                for sweep in sweeps
+            )
+            page.table(["", *names], rows, caption)
+        if pairs := [(one.name, one.baseline) for one in self.subjects if one.baseline]:
+            page.section("Comparisons")
+            page.text(f"The unit is the run. {comparisons.METHOD}")
             families = {
-                one.name: [comparisons.Contrast(a, b, kept[a, one], kept[b, one]) for a, b in pairs]
-                for one in sweeps
+                f"{sweep.name}, {what}": [
+                    comparisons.Contrast(a, b, values[what, sweep, a], values[what, sweep, b])
+                    for a, b in pairs
+                ]
+                for sweep in sweeps
+                for what in figures_of
             }
             comparisons.add_families(page, "comparisons", "sweep", families)
 

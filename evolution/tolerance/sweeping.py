@@ -1,6 +1,7 @@
 """Playing controllers through sweeps of disturbances and sizes."""
 
 import dataclasses
+import logging
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -14,7 +15,7 @@ from evolution.evaluation.evaluator import Evaluator, check_episodes
 from evolution.evaluation.scores import TEST_SEED
 from evolution.files import StrPath, blaming
 from evolution.progress import progress_bar
-from evolution.reports.page import check_destination
+from evolution.reports.page import prepare
 from evolution.settings import merged
 from evolution.studies.folder import is_study
 from evolution.studies.records import Study, read_study
@@ -24,6 +25,8 @@ from swarm_envs.options import check_count
 from swarm_envs.randomness import Purpose, trial_seeds
 
 MAX_SCORES = 50_000_000
+
+_log = logging.getLogger("evolution")
 
 
 def robustness(
@@ -46,8 +49,6 @@ def robustness(
         settings: `task` and `gv` as for `evaluate`, and `levels`, which gives the levels of a sweep
             or of any other numeric option of the task, as in `levels={"dead_share": [0.1, 0.5]}`.
     """
-    if out is not None:
-        check_destination(Path(out))
     subjects, settings = _subjects(controllers), merged(settings)
     if not isinstance(levels := settings.pop("levels", {}), Mapping):
         raise ValueError("levels is a table of lists, as in levels.dead_share=[0.1,0.5]")
@@ -70,6 +71,9 @@ def robustness(
     if total > MAX_SCORES:
         raise ValueError(f"{total:,} episodes are more than the limit of {MAX_SCORES:,}")
 
+    if out is not None:
+        prepare(Path(out), "robustness")
+
     scores, scales, played = {}, {}, dict[tuple[Subject, str], np.ndarray]()
     with progress_bar("Episodes", total, shown=progress) as bar:
         for (subject, sweep), points in plan.items():
@@ -84,13 +88,16 @@ def robustness(
                 columns.append(played[key])
             scale = np.array([float(point.task.instance.score_scale()) for point in points])
             scores[subject.name, sweep.name] = np.stack(columns, axis=1)
-            varies = (
-                sweep.name == "n_robots"
-                or len({one.task.instance.score_scale() for one in [*bases, *points]}) > 1
-            )
+            tasks = (one.task.instance for one in (*bases, *points))
+            varies = sweep.name == "n_robots" or len({one.score_scale() for one in tasks}) > 1
             scales[subject.name, sweep.name] = scale if varies else np.ones(len(points))
-    result = Robustness(subjects, sweeps, scores, scales, bases[0])
-    return result if out is None else dataclasses.replace(result, page=result.write(Path(out)))
+    conditions = {subject.name: base for subject, base in zip(subjects, bases, strict=True)}
+    result = Robustness(subjects, sweeps, scores, scales, conditions)
+    try:
+        return result if out is None else dataclasses.replace(result, page=result.write(Path(out)))
+    except OSError:
+        _log.error("%s", result)  # the scores took long to get
+        raise
 
 
 def _subjects(sources: Iterable[Controller | Study | StrPath]) -> list[Subject]:
@@ -109,10 +116,18 @@ def _subjects(sources: Iterable[Controller | Study | StrPath]) -> list[Subject]:
             names = {group: free(group.name) for group in study.plan.groups if study.runs_of(group)}
             if not names:
                 raise ValueError(f"the study in {study.folder} has no finished run yet")
+            if missing := study.plan.run_count - sum(run.finished for run in study.runs):
+                _log.warning(
+                    "%d runs of %s are unfinished or unreadable, and left out.",
+                    missing,
+                    study.folder,
+                )
             for group, name in names.items():
                 champions = {f"seed {run.seed}": run.champion for run in study.runs_of(group)}
                 baseline = study.plan.baseline_of(group)
-                found[name] = Subject(name, champions, names.get(baseline) if baseline else None)
+                found[name] = Subject(
+                    name, champions, True, names.get(baseline) if baseline else None
+                )
         else:
             name = free(os.fspath(source))
             found[name] = Subject(name, {name: Controller.load(source)})

@@ -45,12 +45,17 @@ def test_a_study_is_grouped_by_treatment_and_compared_by_runs(swarm, tmp_path):
     ]
     with (tmp_path / "page" / "summary.csv").open() as file:
         rows = list(csv.DictReader(file))
-    assert {(row["unit"], row["n"]) for row in rows} == {("run", "2"), ("trial", "4")}
+    assert {(row["unit"], row["n"]) for row in rows} == {("run", "2"), ("round", "4")}
     assert len(rows) == 3 * 4
     means = result.scores["noisy", "dead_share"].mean(axis=2)
     kept = result.kept(result.subjects[1], result.sweeps[0])
     assert kept == pytest.approx(100 * means[:, 1] / means[:, 0])
     assert "too few runs" in result.page.read_text("utf-8")
+
+    (tmp_path / "page" / "notes.csv").touch()
+    robustness(swarm, out=tmp_path / "page", only="n_robots")
+    left = {path.name for path in (tmp_path / "page").rglob("*.[cp][sd][vf]")}
+    assert left == {"notes.csv", "summary.csv", "trials.csv", "n_robots.pdf"}
 
 
 @pytest.mark.parametrize(

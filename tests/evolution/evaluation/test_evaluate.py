@@ -183,3 +183,9 @@ def test_a_gene_too_large_for_float32_is_refused_without_a_warning(tmp_path):
     (tmp_path / "vast.json").write_text(vast)
     with pytest.raises(ValueError, match="a gene beyond"):
         evaluate(tmp_path / "vast.json", trials=1)
+
+
+def test_the_standard_error_leaves_out_the_difference_between_arenas():
+    conditions = evolution.load_config("aggregation-nf")
+    scores = evolution.Scores({"fitness": np.array([200, 50, 202, 52.0])}, conditions, 0)
+    assert (scores.standard_error, scores.std > 80) == (pytest.approx(1), True)

@@ -16,7 +16,7 @@ def read(path):
 
 
 def test_a_trajectory_needs_no_screen_and_adds_up_to_the_trials_score(tmp_path, monkeypatch):
-    monkeypatch.setattr(window, "_start_display", lambda: False)
+    monkeypatch.setattr(window, "_start_display", None)
     task = {"max_cycles": 40, "dead_share": 0.2, "fault_step": 10}
     shown = evolution.watch("aggregation-nf", trajectory=tmp_path / "é.csv", trial=1, task=task)
     rows = read(shown.trajectory)

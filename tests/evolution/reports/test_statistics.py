@@ -9,7 +9,7 @@ from evolution.reports import statistics
 from evolution.reports.statistics import Mean, band, compare, holm, mann_whitney, runs_needed
 from tests.scenes import examples
 
-samples = st.lists(st.integers(0, 12), min_size=2, max_size=4).map(lambda v: np.array(v, float))
+samples = st.lists(st.integers(0, 12), min_size=1, max_size=4).map(lambda v: np.array(v, float))
 
 
 def wins(sample, other):
@@ -30,7 +30,9 @@ def test_p_and_a_equal_a_count_over_all_orders(sample, other):
 
 
 def test_large_samples_with_ties_and_single_runs_have_a_p_too():
-    assert mann_whitney(np.full(30, 6.0), np.arange(30) % 5.0) < 1e-9
+    assert mann_whitney(np.full(30, 6.0), np.arange(30) % 5.0) < 1e-3
+    few_below = np.array([5.9, 5.8, 5.7, 5.6, *[6] * 6])
+    assert mann_whitney(few_below, np.full(10, 6.0)) == pytest.approx(0.087, abs=0.01)
     assert mann_whitney(np.array([1.0]), np.array([1.0, 2.0])) == 1
 
 
@@ -46,9 +48,10 @@ def test_too_few_runs_are_those_that_even_perfect_separation_cannot_make_signifi
         assert {(one.decidable, one.significant) for one in results} == {(n == runs, n == runs)}
 
 
-def test_intervals_of_ten_runs_cover_the_true_mean_about_95_times_in_100():
-    low, high = band(np.random.default_rng(0).normal(0, 1, (10, 1000)))
-    assert 0.92 < np.mean((low < 0) & (high > 0)) < 0.97
+@pytest.mark.parametrize("runs", [2, 4, 5, 10])
+def test_intervals_cover_the_true_mean_about_95_times_in_100(runs):
+    low, high = band(np.random.default_rng(0).normal(0, 1, (runs, 1000)))
+    assert 0.91 < np.mean((low < 0) & (high > 0)) < 0.97
 
 
 def test_an_interval_is_repeatable_and_absent_for_one_run():

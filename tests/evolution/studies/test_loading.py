@@ -1,6 +1,7 @@
 import re
 from pathlib import PurePosixPath, PureWindowsPath
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -54,8 +55,8 @@ def test_sweeps_multiply_and_take_any_key():
     sweep = {"task.n_robots": [5, 1e1], "gv": [{"fraction": 0.5, "magnitude": 1}, {}]}
     plan = load_study("aggregation-nf", sweep=sweep, seeds=[7, 3])
     found = [(g.config.task.instance.n_robots, g.config.gv.fraction) for g in plan.groups]
-    assert found == [(5, 0.5), (5, 0), (10, 0.5), (10, 0)]
-    assert plan.groups[2].name == "aggregation-nf, n_robots=10, gv=0.5 1"
+    assert found == [(5, 0.5), (10, 0.5), (5, 0), (10, 0)]
+    assert plan.groups[1].name == "aggregation-nf, gv=0.5 1, n_robots=10"
     assert plan.groups[0].with_seed(plan.seeds[0]).seed == 7
 
 
@@ -71,8 +72,30 @@ def test_a_file_as_people_save_it_equals_a_clean_one(tmp_path):
     assert plans[0].seeds == plans[1].seeds
 
 
+def test_group_names_survive_being_written_whatever_the_sweep(tmp_path):
+    keys = "sensor_noise", "motor_noise", "motor_bias", "dead_share", "stuck_share", "blind_share"
+    sweep = {f"task.{key}": np.array([0.01, 0.02]) for key in keys}
+    plan = load_study("demo", sweep=sweep | {"hidden": range(2, 3)}, generations=np.int64(3))
+    (tmp_path / "study.toml").write_text(plan.to_toml())
+    assert configs(load_study(tmp_path / "study.toml")) == configs(plan)
+    assert len({slug(group.name) for group in plan.groups}) == 64
+
+
+@pytest.mark.parametrize(
+    "narrow", [{"task.variant": "var-sep"}, {"sweep.task.variant": ["var-sep"]}]
+)
+def test_a_presets_sweeps_can_be_narrowed(narrow):
+    name = "heterogeneous-coevolution"
+    for plan in (load_study(name, **narrow), load_study({"base": name, **narrow})):
+        assert list(configs(plan)) == [f"{one}, var-sep" for one in plan.treatments]
+
+
+def test_no_name_is_both_a_runs_and_a_studys():
+    assert not preset_files().keys() & preset_files("studies").keys()
+
+
 def test_only_picks_treatments():
-    assert list(load_study("genome-variations", only=["nf", "gv_25"]).treatments) == ["NF", "GV-25"]
+    assert list(load_study("genome-variations", only=["gv_25", "nf"]).treatments) == ["NF", "GV-25"]
 
 
 @pytest.mark.parametrize(
@@ -90,7 +113,6 @@ def test_only_picks_treatments():
         ({"treatments": {"a\nb": {"base": "demo"}}}, "a line of 1 to 200"),
         ({"task.sensor_noise": 0}, "'NF' and 'SN' have the same settings"),
         ({"sweep.hidden": 3}, "sweep.hidden needs a list"),
-        ({"sweep.hidden": [2, 3], "hidden": 4}, "it sweeps hidden"),
         ({"sweep": {f"k{n}": [1] * 100 for n in range(9)}}, "at most 1,000 groups"),
         ({"tests.SN.task.robot_sectors": 8}, "test 'SN': it changes the task, or the"),
         ({"tests.mine.generations": 8}, "test 'mine': unknown option 'generations'"),

@@ -10,6 +10,7 @@ from filelock import FileLock
 
 import evolution
 from evolution.studies import jobs
+from evolution.studies.running import _threads
 from evolution.studies.workers import in_processes
 from swarm_envs import register
 from swarm_envs.tasks.aggregation import Aggregation
@@ -64,11 +65,25 @@ def test_another_experiment_is_refused_before_anything_changes(unbroken, tmp_pat
     with pytest.raises(FileExistsError, match="a different run, in which samples is 2, not 3"):
         study(unbroken.folder, samples=3, seeds=3)
     assert (unbroken.folder / "study.toml").read_bytes() == before
-    (tmp_path / "runs").mkdir()
+    with pytest.raises(FileExistsError, match="none of these groups"):
+        study(unbroken.folder, "foraging")
     (tmp_path / "study.toml").write_text("# mine")
     with pytest.raises(FileExistsError, match="of your own"):
         study(tmp_path)
     assert (tmp_path / "study.toml").read_text() == "# mine"
+
+
+def test_a_test_seed_picks_other_trials(tmp_path):
+    run = study(tmp_path, seeds=1, only="plain", test_seed=3).runs[0]
+    expected = [evolution.evaluate(run.path, trials=2, seed=seed).mean for seed in (3, 0)]
+    assert run.tests["calm"].mean == expected[0] != expected[1]
+
+
+@pytest.mark.parametrize(
+    ("runs", "cores", "threads"), [(5, 2, [1, 1, 1, 1, 2]), (3, 8, [2, 2, 2]), (8, 8, [1] * 8)]
+)
+def test_runs_share_the_cores(runs, cores, threads):
+    assert _threads(runs, min(runs, cores), cores) == threads
 
 
 def test_a_damaged_run_fails_alone(unbroken, tmp_path):
@@ -131,7 +146,7 @@ def test_a_killed_study_leaves_no_worker_behind_and_resumes(tmp_path):
 
 
 def test_calls_go_on_after_a_process_dies():
-    told = dict(in_processes([print, sys.exit, print], 1))
+    told = dict(in_processes([print, sys.exit, print], [1, 1, 1], 1))
     assert list(told) == [1]
     assert isinstance(told[1], ChildProcessError)
 
