@@ -14,8 +14,7 @@ from evolution.individuals import Floats, Measures, State, as_measures, assign_f
 from evolution.operators.novelty import Scoring
 from evolution.operators.staging import Stage, Staging
 from evolution.randomness import stream
-from swarm_envs.options import Options
-from swarm_envs.randomness import check_seed
+from swarm_envs.options import Options, check_count
 
 
 class Collaborators(Options):
@@ -77,7 +76,7 @@ class Coevolution:
     ) -> None:
         self.algorithms = dict(algorithms)
         self.evaluate = evaluate
-        self.seed = check_seed(seed)
+        self.seed = check_count("seed", seed, least=0)
         self.collaborators = collaborators or Collaborators()
         self.staging = Staging(tuple(stages) or [Stage()])
         self.scoring = scoring

@@ -166,7 +166,7 @@ def test_errors_leave_the_episode_as_it_was(physics):
         with pytest.raises(ValueError, match=r"shape \(15, 2\)"):
             env.step(action)
     for seed in (-1, 1.5, "1"):
-        with pytest.raises(ValueError, match="a seed must be"):
+        with pytest.raises(ValueError, match="seed must be"):
             env.reset(seed=seed)
     with pytest.raises(ValueError, match="poses"):
         env.reset(seed=5, options={"poses": [(0, 0, 0)]})

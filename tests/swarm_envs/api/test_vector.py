@@ -116,7 +116,7 @@ def test_misuse_is_explained_and_changes_nothing():
         (lambda: envs.step(bad), "in slot 2, the action of robot_4 must be finite"),
         (lambda: envs.step(actions[0]), r"shape \(3, 15, 2\)"),
         (lambda: envs.reset(seed=[1, 2]), "each of 3 slots"),
-        (lambda: envs.reset(seed=[1, 2, -3]), "a seed must be"),
+        (lambda: envs.reset(seed=[1, 2, -3]), "seed must be"),
         (lambda: envs.reset(options={"reset_mask": [0, 2, 1]}), "3 booleans"),
         (lambda: gymnasium.make_vec(AGGREGATION, 0), "num_envs"),
         (lambda: gymnasium.make_vec(AGGREGATION, autoreset_mode="same"), "'same-step'"),
