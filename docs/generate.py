@@ -25,7 +25,7 @@ def table(header, rows):
 
 def option_table(kind, names):
     def shown(value):
-        return f"{value:.4g}" if isinstance(value, float) else f"`{value!r}`"
+        return f"`{value:.4g}`" if isinstance(value, float) else f"`{value!r}`"
 
     def meaning(name):
         fields = (getattr(base, "model_fields", {}).get(name) for base in kind.__mro__)
@@ -76,7 +76,7 @@ def pretrained(_):
     for name in pretrained_files():
         controller = evolution.Controller.load(name)
         test, origin = controller.provenance["test"], controller.provenance
-        score = f"{test['pymunk']:.4g} ± {test['standard_error']:.2g}"
+        score = f"{test['pymunk']:.2f} ± {test['standard_error']:.3f}"
         rows.append([f"`{name}`", score, origin["generation"] + 1, origin["best_of"]])
     return table(["Name", "Mean return", "From generation", "Best of runs"], rows)
 
@@ -102,7 +102,7 @@ def summary(value):
     text = inspect.cleandoc(value.__doc__ or "")
     text = "" if text.startswith(f"{value.__name__}(") else text  # which `dataclass` wrote
     text = re.sub(r"^(Args|Attributes):\n", "", text, flags=re.MULTILINE)
-    return re.sub(r"^    (\w+): ", r"- `\1`: ", text, flags=re.MULTILINE).replace(
+    return re.sub(r"^    (\w[\w, ]*): ", r"- `\1`: ", text, flags=re.MULTILINE).replace(
         "\n        ", "\n  "
     )
 
@@ -120,7 +120,7 @@ def entry(name, value):
         *filter(None, [summary(value) and f"{summary(value)}\n"]),
     ]
     members = []
-    for own, member in vars(value).items() if inspect.isclass(value) else ():
+    for own, member in list(vars(value).items()) if inspect.isclass(value) else ():
         function = getattr(member, "fget", getattr(member, "__func__", member))
         if own[0] != "_" and inspect.isfunction(function) and function.__doc__:
             call = own if isinstance(member, property) else signature(own, function)

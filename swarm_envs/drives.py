@@ -28,7 +28,9 @@ class Wheels(Drive):
 
     @property
     def meanings(self) -> list[str]:
-        speed = f"forward speed over {self.max_speed:g} m/s, on a {self.wheel_base:g} m wheel base"
+        speed = (
+            f"forward speed in units of {self.max_speed:g} m/s; wheel base {self.wheel_base:g} m"
+        )
         return [f"{wheel}: {speed}" for wheel in self.actions]
 
     def manual(self, ahead: float, turn: float, left: float, up: float) -> tuple[float, ...]:
@@ -68,7 +70,7 @@ class Steering(Drive):
     def meanings(self) -> list[str]:
         return [
             f"speed: -1 stands still, and 1 is {self.max_step / STEP_SECONDS:g} m/s",
-            f"turn: anticlockwise, over {self.max_turn / STEP_SECONDS:.4g} rad/s",
+            f"turn: anticlockwise, in units of {self.max_turn / STEP_SECONDS:.4g} rad/s",
         ]
 
     def manual(self, ahead: float, turn: float, left: float, up: float) -> tuple[float, ...]:
@@ -119,7 +121,7 @@ class Rotors(Drive):
     def meanings(self) -> list[str]:
         def thrust(gain: float, top: float, unit: str) -> str:
             most = f"{top / STEP_SECONDS:.4g} {unit}/s"
-            return f"thrust over {gain / STEP_SECONDS**2:.4g} {unit}/s^2, against drag up to {most}"
+            return f"thrust in units of {gain / STEP_SECONDS**2:.4g} {unit}/s^2; top speed {most}"
 
         planar = thrust(self.thrust, self.max_speed, "m")
         return [

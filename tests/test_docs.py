@@ -4,9 +4,7 @@ import importlib.util
 import re
 import runpy
 import shlex
-import sys
 import tomllib
-import types
 from pathlib import Path
 
 import pytest
@@ -47,11 +45,11 @@ def test_the_snippets_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     monkeypatch.setattr(demo, "run", lambda name, **given: evolution.run(name, **given, **SMALL))
-    monkeypatch.setitem(sys.modules, "snippets", module := types.ModuleType("snippets"))
+    variables = {"__name__": "__main__"}
     for language, block in re.findall(r"```(\w+)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
         if language == "python":
             if all(importlib.util.find_spec(name) for name in EXTRAS if name in block):
-                exec(compile(block, str(page), "exec"), vars(module))
+                exec(compile(block, str(page), "exec"), variables)
         elif language == "toml":
             load = evolution.load_study if "[treatments" in block else evolution.load_config
             assert load(tomllib.loads(block))
@@ -64,7 +62,7 @@ def test_the_snippets_run(page, tmp_path, monkeypatch, capsys):
 
 @each_page
 def test_links_lead_to_files_and_headings(page):
-    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+    for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
+    """A finished run: its champion, that one's final tests, and the log."""
+
     config: Config
     champion: Controller
     scores: dict[str, Scores]

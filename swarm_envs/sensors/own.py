@@ -97,7 +97,7 @@ class Homing(Sensor):
         home = f"the point ({self.x:g} m, {self.y:g} m)"
         return [
             f"2d/({self.scale:g} m) - 1, for the distance d from the robot's rim to {home}",
-            f"the bearing of {home}, anticlockwise from ahead, over 180 degrees",
+            f"the bearing of {home}, anticlockwise from ahead, in units of 180 degrees",
         ]
 
     def stage(self, site: Site) -> Stage:
