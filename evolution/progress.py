@@ -1,11 +1,17 @@
 """Progress bars, with the time left, on standard error."""
 
 import sys
+import threading
 from typing import Any
 
 from tqdm import tqdm
 
 _LOG_SECONDS = 10
+
+
+class _Bar(tqdm):
+    # tqdm's own lock is shared between processes, and a worker that is stopped would leak it.
+    _lock = threading.RLock()
 
 
 class _Lines:
@@ -25,4 +31,4 @@ def progress_bar(label: str, total: int, *, shown: bool, done: int = 0) -> "tqdm
     style: dict[str, Any] = {"bar_format": "{desc} |{bar}| " + counts, "dynamic_ncols": True}
     if shown and not (sys.stderr.isatty() or "ipykernel" in sys.modules):
         style = {"bar_format": "{desc} " + counts, "file": _Lines(), "mininterval": _LOG_SECONDS}
-    return tqdm(desc=label, total=total, initial=done, disable=not shown, miniters=1, **style)
+    return _Bar(desc=label, total=total, initial=done, disable=not shown, miniters=1, **style)

@@ -56,7 +56,7 @@ def cache_folder() -> Path:
 
 @functools.cache
 def _announce() -> None:
-    _log.warning("Compiling for this machine, which takes some seconds and is done only once...")
+    _log.warning("Compiling for this machine, which takes some seconds the first time...")
 
 
 class _DiskCache(caching.NullCache):
