@@ -12,6 +12,7 @@ from evolution.algorithms.records import FIGURES, Generation, PopulationRecord
 from evolution.algorithms.teams import Evaluate, Team
 from evolution.individuals import Floats, Measures, State, as_measures, assign_fitness
 from evolution.operators.novelty import Scoring
+from evolution.operators.restarts import RestartOptions, Restarts
 from evolution.operators.staging import Stage, Staging
 from evolution.randomness import stream
 from swarm_envs.options import Options, check_count
@@ -56,6 +57,7 @@ class Coevolution:
         collaborators: By default, the best.
         stages: By default there is one, which selects on the measure "fitness".
         scoring: `Novelty`, `Pareto` or the like, to select on more than the stage's fitness.
+        restart: When to begin again with new populations, at the first stage.
 
     Attributes:
         generation: The number of the generation that `step` evaluates next.
@@ -73,6 +75,7 @@ class Coevolution:
         collaborators: Collaborators | None = None,
         stages: Iterable[Stage] = (),
         scoring: Scoring | None = None,
+        restart: RestartOptions | None = None,
     ) -> None:
         self.algorithms = dict(algorithms)
         self.evaluate = evaluate
@@ -81,7 +84,12 @@ class Coevolution:
         self.staging = Staging(tuple(stages) or [Stage()])
         self.scoring = scoring
         self._check()
+        self._restarts = None if restart is None else Restarts(restart)
         self.generation = 0
+        self._populate()
+        self.logbook = self._new_logbook()
+
+    def _populate(self) -> None:
         self.populations = {
             name: algorithm.populate(self._stream("populate", name))
             for name, algorithm in self.algorithms.items()
@@ -91,7 +99,6 @@ class Coevolution:
             name: population[self._stream("represent", name).integers(len(population))]
             for name, population in self.populations.items()
         }
-        self.logbook = self._new_logbook()
 
     def _check(self) -> None:
         names = self.algorithms.keys()
@@ -153,6 +160,9 @@ class Coevolution:
             for algorithm in self.algorithms.values():
                 algorithm.objective_changed()
         self.generation += 1
+        if self._restarts and self._restarts(record.mean):
+            self.staging = Staging(self.staging.stages)
+            self._populate()
         self.logbook.record(**record.row())
         return record
 
@@ -218,6 +228,7 @@ class Coevolution:
             "generation": self.generation,
             "staging": self.staging.state(),
             "scoring": self.scoring.state() if self.scoring else None,
+            "restarts": self._restarts.state() if self._restarts else None,
             "populations": {
                 name: {
                     "algorithm": algorithm.state(),
@@ -244,5 +255,7 @@ class Coevolution:
         self.staging.restore(state["staging"])
         if self.scoring:
             self.scoring.restore(state["scoring"])
+        if self._restarts:
+            self._restarts.restore(state["restarts"])
         self.generation = state["generation"]
         self.logbook = self._new_logbook()

@@ -10,6 +10,7 @@ from evolution.evaluation.evaluator import check_episodes
 from evolution.experiments.breeding import Breeding
 from evolution.files import blaming
 from evolution.operators.novelty import Novelty, NoveltyOptions, Pareto, Scoring
+from evolution.operators.restarts import RestartOptions
 from evolution.operators.staging import Stage, Staging
 from evolution.settings import flattened, merged, to_toml
 from swarm_envs.errors import unknown
@@ -65,6 +66,7 @@ class Config(Breeding, Conditions):
     )
     collaborators: Collaborators = Collaborators()
     stages: tuple[ConditionalStage, ...] = Field((), max_length=100)
+    restart: RestartOptions | None = None
     novelty: NoveltySettings | None = None
     objectives: tuple[str, ...] = Field((), description="Measures for NSGA-II's ranking")
 

@@ -66,6 +66,7 @@ class Experiment:
             collaborators=config.collaborators,
             stages=config.active_stages(),
             scoring=config.scoring(),
+            restart=config.restart,
         )
         self.best: State = {}
         self.log = self.behaviours = b""

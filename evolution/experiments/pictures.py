@@ -48,10 +48,11 @@ def learning_curve(result: "Result") -> Figure:
 
     if stages := config.active_stages():
         axes.set_ylabel("the stage's measure")
-        for index, start in zip(*np.unique(log.select("stage"), return_index=True), strict=True):
+        indices = log.select("stage")
+        for start in np.flatnonzero(np.diff(indices, prepend=-1)).tolist():
             axes.axvline(start, color=palette.WALL, linestyle=":", linewidth=1)
             axes.annotate(
-                stages[index].name,
+                stages[indices[start]].name,
                 (start, 1),
                 (3, -3),
                 xycoords=("data", "axes fraction"),

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 import evolution
 from evolution.algorithms import Coevolution, Collaborators, Elitist, Nes, NesOptions
 from evolution.algorithms.nes import utilities
+from evolution.operators.restarts import RestartOptions, Restarts
 from evolution.operators.staging import Stage, Staging
 from tests.evolution.experiments.budgets import outcome
 from tests.scenes import examples
@@ -85,6 +86,31 @@ def test_stages_train_on_their_own_task_and_resume_exactly(tmp_path):
     for generations in (1, 3, 4):
         evolution.run(STAGED, generations=generations, out=tmp_path / "parts", progress=False)
     assert outcome(tmp_path / "parts") == outcome(tmp_path / "whole")
+
+
+@pytest.mark.parametrize(
+    ("below", "stages"), [(1e9, [0, 0, 1, 0, 0, 1, 0]), (-1e9, [0, 0, 1, 2, 2, 2, 2])]
+)
+def test_a_start_that_falls_behind_is_replaced_and_resumes_exactly(below, stages, tmp_path):
+    def run(name, generations, **settings):
+        return evolution.run(
+            STAGED, generations=generations, out=tmp_path / name, progress=False, **settings
+        )
+
+    restart = {"after": 3, "below": below}
+    whole = run("whole", 7, restart=restart)
+    assert whole.log.select("stage") == stages
+    same = whole.log.select("mean") == run("plain", 7).log.select("mean")
+    assert same == (below < 0)
+    for generations in (2, 3, 7):
+        run("parts", generations, restart=restart)
+    assert outcome(tmp_path / "parts") == outcome(tmp_path / "whole")
+
+
+def test_a_start_is_judged_once_on_the_mean_of_its_last_tenth():
+    restarts = Restarts(RestartOptions(after=20, below=1))
+    assert [restarts(mean) for mean in [9] * 18 + [1.5, 0]] == [False] * 19 + [True]
+    assert not any(restarts(mean) for mean in [0] * 18 + [2] + [0] * 40)
 
 
 def test_a_stage_cannot_change_the_sensors():
