@@ -17,7 +17,7 @@ from evolution.reports.page import number
 from evolution.reports.statistics import band
 from swarm_envs.rendering import palette
 
-MOST_PANELS = 36
+_MOST_PANELS = 36
 _WIDTH = 7.0  # inches, two columns
 _COLOURS = (palette.ROBOT, palette.ITEM, palette.ZONE, palette.SECOND, palette.HIGHLIGHT, "#56b4e9")
 _DASHES = ("-", "--", ":", "-.")
@@ -50,10 +50,13 @@ def _wrapped(text: str, width: int) -> str:
 
 
 def _panels(titles: Iterable[str], height: float, most: int = 3, **shared: Any) -> list[Axes]:
-    titles = list(titles)[:MOST_PANELS]
+    every = list(titles)
+    titles = every[:_MOST_PANELS]
     rows = math.ceil(len(titles) / most)
     columns = math.ceil(len(titles) / rows)
     figure = Figure(figsize=(_WIDTH, 0.5 + height * rows), layout="constrained")
+    if len(every) > _MOST_PANELS:
+        figure.suptitle(f"The first {_MOST_PANELS} of {len(every):,} panels")
     grid = figure.subplots(rows, columns, squeeze=False, **shared).ravel()
     for spare in grid[len(titles) :]:
         spare.remove()
@@ -110,7 +113,7 @@ def curves(
 
 
 def boxes(
-    panels: Mapping[str, Mapping[str, np.ndarray]], y: str, *, most: int = 3
+    panels: Mapping[str, Mapping[str, np.ndarray]], y: str, x: str = "", *, most: int = 3
 ) -> Figure | None:
     """A box for each sample, with its values as dots if they are few."""
     panels = {t: {k: v for k, v in samples.items() if len(v)} for t, samples in panels.items()}
@@ -142,7 +145,7 @@ def boxes(
         slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
         axes.set_xticks(range(len(labels)), labels, **slant if max(map(len, labels)) > room else {})
         axes.grid(axis="y")
-    return _figure(all_axes, "", y)
+    return _figure(all_axes, x, y)
 
 
 def matrix(values: np.ndarray, rows: list[str], columns: list[str], label: str) -> Figure | None:

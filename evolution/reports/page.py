@@ -39,7 +39,7 @@ table {{ border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabu
 th, td {{ padding: .25rem .7rem; border-bottom: 1px solid {palette.GRID}; text-align: right;
   overflow-wrap: normal }}
 thead th {{ border-color: {palette.WALL}; vertical-align: bottom }}
-tr > :first-child {{ text-align: left }}
+tr > :first-child {{ text-align: left; min-width: 4.5rem }}
 .warning {{ border-left: 4px solid {palette.HIGHLIGHT}; background: #fdf6e6; padding: .5rem 1rem }}
 .gallery {{ display: flex; flex-wrap: wrap; gap: 1rem }}
 .gallery figure {{ margin: 0; width: 300px }}

@@ -47,8 +47,6 @@ def _introduce(page: Page, study: Study) -> None:
     for path, cause in study.failures.items():
         place = path.relative_to(study.folder).as_posix()
         page.text(f"Left out: {place}: {cause.replace(str(path), '…')}", warning=True)
-    if len(plan.groups) * len(plan.tests) > figures.MOST_PANELS:
-        page.text(f"A figure shows its first {figures.MOST_PANELS} panels; the tables have all.")
     group = plan.groups[0]
     page.text(
         "A test plays each champion on trials that no evolution or selection ever plays, the same "

@@ -28,12 +28,14 @@ def add_section(page: Page, study: Study) -> None:
         "independent, so the comparisons above go by runs."
     )
     for index, name in enumerate(("NF", "SN"), 1):
-        figure = figures.boxes({"": _trials(study, name, ("NF", "SN", *_GV))}, "fitness")
+        figure = figures.boxes(
+            {"": _trials(study, name, ("NF", "SN", *_GV))}, "fitness", "tested in"
+        )
         caption = f"Figure {index}. Controllers evolved in {name}, in each test."
         page.figure(f"figure-{index}", figure, caption)
     panels = {f"evolved in {name}": _trials(study, name, ("NF", "SN", name)) for name in _GV}
     caption = "Figure 3. Controllers evolved with GV, tested in NF, in SN and with their own GV."
-    page.figure("figure-3", figures.boxes(panels, "fitness"), caption)
+    page.figure("figure-3", figures.boxes(panels, "fitness", "tested in"), caption)
     _time_to_aggregate(page, study)
 
 
@@ -63,5 +65,5 @@ def _time_to_aggregate(page: Page, study: Study) -> None:
         "Time to aggregate: the first step with every robot in one cluster, tested in NF in the "
         "smallest arena. A trial that never gets there counts with all its steps.",
     )
-    figure = figures.boxes({"": times}, "steps to aggregate")
+    figure = figures.boxes({"": times}, "steps to aggregate", "evolved in")
     page.figure("time-to-aggregate", figure, "Time to aggregate. Each dot is one run's champion.")

@@ -60,7 +60,7 @@ def scores(page: Page, study: Study) -> None:
         figure = figures.matrix(table, *names, "mean fitness")
         page.figure("matrix", figure, "Mean fitness of each group's champions in each test.")
     panels = {
-        ": ".join(filter(None, [test * (len(plan.tests) > 1), point])): {
+        ": ".join(filter(None, [f"tested in {test}" * (len(plan.tests) > 1), point])): {
             name: study.means(group, test) for name, group in groups.items()
         }
         for test in plan.tests

@@ -67,7 +67,7 @@ CASES = {
         "SwarmAggregation-v0",
         CROWDED
         | dict.fromkeys(("motor_noise", "motor_bias", "dead_share", "stuck_share"), 0.2)
-        | {"blind_share": 0.2, "action_delay": 2, "fault_step": 3},
+        | {"blind_share": 0.2, "action_delay": 2, "fault_step": 3, "max_cycles": 30},
         ctrnn,
     ),
     "many robots and obstacles": (
