@@ -12,7 +12,7 @@ import evolution
 from evolution.evaluation.remote import cluster
 from swarm_envs import register
 from swarm_envs.tasks.aggregation import Aggregation
-from tests.evolution.experiments.budgets import AGGREGATION, COLLECTION, essence
+from tests.evolution.experiments.budgets import AGGREGATION, COLLECTION, STUDY, essence
 
 distributed = pytest.importorskip("distributed")
 pytestmark = [
@@ -41,6 +41,17 @@ def test_a_run_on_a_cluster_equals_the_local_one_and_uses_every_worker(client):
     assert run(COLLECTION, cluster=client.scheduler.address) == run(COLLECTION, workers=1)
     played = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert min(played.values()) > 1
+
+
+def test_a_studys_processes_share_a_cluster(client, tmp_path):
+    def played():
+        return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+    before, place = played(), {"cluster": client.scheduler.address, "workers": 2}
+    study = evolution.study(STUDY, out=tmp_path, seeds=1, progress=False, **place)
+    assert played() - before >= 2 * STUDY["generations"]
+    assert study.runs[0].tests["calm"].mean == evolution.run(AGGREGATION, progress=False).score
+    assert study.done == 2
 
 
 def test_a_worker_that_dies_in_a_job_loses_nothing(client, tmp_path):
