@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from evolution.files import MAX_JSON_BYTES, check_format, read_bytes, write_atomically
+from evolution.files import MAX_JSON_BYTES, check_format, read_bytes
 from evolution.individuals import State
+from swarm_envs.files import replacing
 
 FORMAT = 1
 MAX_BYTES = 256 << 20
@@ -31,13 +32,12 @@ def write_checkpoint(path: Path, state: State) -> None:
         return {"$member": name, "type": value.dtype.str, "shape": value.shape}
 
     text = json.dumps({"format": FORMAT, **state}, default=set_aside)
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as archive:
-        for name, content in {_STATE: text.encode(), **members}.items():
-            archive.writestr(zipfile.ZipInfo(name), content)
-    if data.tell() > MAX_BYTES or len(text) > MAX_JSON_BYTES:
-        raise ValueError(f"the run has outgrown a checkpoint's limit of {MAX_BYTES >> 20} MiB")
-    write_atomically(path, data.getvalue())
+    with replacing(path) as draft:
+        with zipfile.ZipFile(draft, "w") as archive:
+            for name, content in {_STATE: text.encode(), **members}.items():
+                archive.writestr(zipfile.ZipInfo(name), content)
+        if draft.stat().st_size > MAX_BYTES or len(text) > MAX_JSON_BYTES:
+            raise ValueError(f"the run has outgrown a checkpoint's limit of {MAX_BYTES >> 20} MiB")
 
 
 def read_checkpoint(path: Path) -> State:
