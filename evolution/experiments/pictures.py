@@ -1,6 +1,7 @@
 """A run's learning curve, and drawings of its champion's networks."""
 
 import io
+import textwrap
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -52,7 +53,7 @@ def learning_curve(result: "Result") -> Figure:
         for start in np.flatnonzero(np.diff(indices, prepend=-1)).tolist():
             axes.axvline(start, color=palette.WALL, linestyle=":", linewidth=1)
             axes.annotate(
-                stages[indices[start]].name,
+                textwrap.shorten(stages[indices[start]].name, 40, placeholder=" …"),
                 (start, 1),
                 (3, -3),
                 xycoords=("data", "axes fraction"),
