@@ -108,7 +108,7 @@ def summary(value):
 
 
 def entry(name, value):
-    if not inspect.isfunction(value) and not inspect.isclass(value):
+    if value.__module__ == "typing":  # an alias for annotations
         return ""
     if inspect.isclass(value) and issubclass(value, Options):
         head = f"{name}(**options)"
